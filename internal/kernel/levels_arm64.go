@@ -1,0 +1,5 @@
+//go:build !purego
+
+package kernel
+
+func vectorLevels() []level { return []level{{"neon", &routinesNEON}} }
