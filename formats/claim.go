@@ -1,0 +1,79 @@
+package formats
+
+import (
+	"context"
+	"slices"
+)
+
+// resolve runs the schemes, and returns the logical tensors in stored order.
+func resolve(ctx context.Context, c *Checkpoint) ([]*Tensor, error) {
+	c.claimed = make(map[*Stored]bool, len(c.Stored))
+	defer func() { c.claimed = nil }()
+	owners := make(map[*Stored]*Tensor, len(c.Stored))
+	for _, scheme := range slices.Concat(schemes[c.Format], []Scheme{fallbacks[c.Format], withholdRest}) {
+		if scheme == nil {
+			continue
+		}
+		tensors, err := scheme(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		for i := range tensors {
+			claim(owners, &tensors[i])
+			for _, part := range tensors[i].Parts {
+				c.claimed[part] = true
+			}
+		}
+	}
+
+	var tensors []*Tensor
+	byName := make(map[string]*Tensor, len(owners)/2)
+	for _, s := range c.Stored {
+		t := owners[s]
+		if t == nil || t.Parts[0] != s {
+			continue
+		}
+		if twin := byName[t.Name]; twin != nil {
+			*twin = twin.Withhold("two stored tensors would have this name")
+			twin.Parts = append(twin.Parts, t.Parts...)
+			continue
+		}
+		if err := CheckShape(t.Shape); err != nil {
+			*t = t.Withhold("%v", err)
+			t.Shape = s.Shape
+		}
+		byName[t.Name], tensors = t, append(tensors, t)
+	}
+	return tensors, nil
+}
+
+// claim gives t its parts. If another tensor has one of them, the two become one withheld tensor.
+func claim(owners map[*Stored]*Tensor, t *Tensor) {
+	for _, part := range t.Parts {
+		rival := owners[part]
+		if rival == nil || rival == t {
+			continue
+		}
+		if t.Decoder != nil {
+			*t = t.Withhold("it fits both %s and %s", rival.Type, t.Type)
+			if rival.Decoder == nil {
+				t.Withheld = rival.Withheld
+			}
+		}
+		for _, other := range rival.Parts {
+			if owners[other] = t; !slices.Contains(t.Parts, other) {
+				t.Parts = append(t.Parts, other)
+			}
+		}
+	}
+	for _, part := range t.Parts {
+		owners[part] = t
+	}
+}
+
+func withholdRest(_ context.Context, c *Checkpoint) (tensors []Tensor, _ error) {
+	for s := range c.Unclaimed() {
+		tensors = append(tensors, s.Tensor().Withhold("ggufs does not decode type %.40s", s.Type))
+	}
+	return tensors, nil
+}

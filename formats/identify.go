@@ -1,0 +1,95 @@
+package formats
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/ggufs/ggufs/blob"
+)
+
+const headBytes = 512
+
+// identify finds the container of a file by its first bytes.
+func identify(ctx context.Context, file blob.Blob) (format string, err error) {
+	head, err := blob.Head(ctx, file, headBytes)
+	if err != nil {
+		return "", err
+	}
+	for _, format := range containerNames() {
+		if containers[format].Match(head) {
+			return format, nil
+		}
+	}
+	return "", Impostor(head)
+}
+
+// Impostor says what a file is, given that it is not the model that it was taken for.
+func Impostor(head []byte) error {
+	startsWith := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(p string) bool { return bytes.HasPrefix(head, []byte(p)) })
+	}
+	lower := bytes.ToLower(head)
+	switch {
+	case len(head) == 0:
+		return errors.New("the file is empty; " + Redownload)
+	case startsWith("version https://git-lfs"):
+		return errors.New("this is a Git LFS pointer, not the file that it stands for; run `git lfs pull`")
+	case bytes.Contains(lower, []byte("<!doctype html")) || bytes.Contains(lower, []byte("<html")):
+		return errors.New("this is an HTML page, not a model; check the link and your login, then " + Redownload)
+	case startsWith("lmgg", "fmgg", "tjgg", "algg"):
+		return errors.New("this is the older, pre-GGUF ggml format; convert it with llama.cpp's convert_llama_ggml_to_gguf.py")
+	case startsWith("PK\x03\x04", "\x80\x02"):
+		return errors.New("this is a zip archive or a PyTorch pickle; unpack it, or save the model as safetensors")
+	case startsWith("\x1f\x8b", "\x28\xb5\x2f\xfd", "\xfd7zXZ"):
+		return errors.New("this file is compressed; decompress it first")
+	case len(bytes.Trim(head, "\x00")) == 0:
+		return errors.New("the file starts with zeros, as an unfinished download does; " + Redownload)
+	case len(head) < 10:
+		return fmt.Errorf("the file is too short for a model, at %d bytes; %s", len(head), Redownload)
+	}
+	return fmt.Errorf("not a %s file: it starts with %q", strings.Join(containerNames(), " or "), head[:10])
+}
+
+// OpenShard opens one file of a model, and checks that it is of the given container.
+func OpenShard(ctx context.Context, folder blob.Folder, name, format string) (blob.Blob, error) {
+	file, err := folder.Open(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("this part of the model is missing; download it into the same folder")
+	}
+	if err != nil {
+		return nil, err
+	}
+	found, err := identify(ctx, file)
+	if err == nil && found != format {
+		err = fmt.Errorf("this part is a %s file, not %s", found, format)
+	}
+	return file, err
+}
+
+// soleModel picks the file to open in a folder.
+func soleModel(ctx context.Context, folder blob.Folder) (string, error) {
+	names, err := folder.List(ctx)
+	if err != nil {
+		return "", err
+	}
+	// Hidden files include the "._name" twins that macOS leaves on other file systems.
+	names = slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool { return strings.HasPrefix(name, ".") })
+	var models []string
+	for _, format := range containerNames() {
+		models = append(models, containers[format].Models(names)...)
+	}
+	switch {
+	case len(models) == 1:
+		return models[0], nil
+	case len(models) > 1:
+		return "", fmt.Errorf("this folder has %d models; name one of them: %s", len(models), strings.Join(models, ", "))
+	case slices.Contains(names, "model_index.json"):
+		return "", errors.New("this is a diffusers pipeline of several models; name one of its subfolders, such as transformer, unet or vae")
+	}
+	return "", fmt.Errorf("this folder has no %s file; name the model's own file or subfolder", strings.Join(containerNames(), " or "))
+}

@@ -1,0 +1,168 @@
+package mount
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// A reader that asks again within pollTime finds the server awake, which saves more than the request costs.
+	pollTime = 150 * time.Microsecond
+	// A request that takes longer than stallTime no longer holds up the others.
+	stallTime = time.Millisecond
+
+	hugePage = 2 << 20
+)
+
+// A transport moves requests and replies through /dev/fuse, in place of go-fuse's loop.
+//
+// As few workers as possible listen, usually one: the kernel wakes every sleeper for each
+// request, at the reader's expense. The others rest until requests queue up or stall.
+type transport struct {
+	device   int
+	fs       *filesystem
+	protocol *fuse.ProtocolServer
+
+	listeners atomic.Int32
+	received  atomic.Int64
+	wake      chan struct{} // sends one resting worker to listen
+	traffic   chan struct{} // starts the watch for stalls
+	stopped   chan struct{}
+}
+
+func serve(f *filesystem, point string, opts *fuse.MountOptions) (<-chan error, error) {
+	count := min(max(8, 2*runtime.GOMAXPROCS(0)), 16)
+	if f.tree.Model().Remote {
+		count = 32 // These mostly wait.
+	}
+	replies, err := unix.Mmap(-1, 0, count*largestRead+hugePage, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	if err != nil {
+		return nil, err
+	}
+	// The kernel pins a reply page by page, which is quicker within a huge page.
+	_ = unix.Madvise(replies, unix.MADV_HUGEPAGE)
+	device, err := attach(point, opts)
+	if err != nil {
+		return nil, errors.Join(err, unix.Munmap(replies))
+	}
+	opts.ExtraCapabilities = fuse.CAP_DIRECT_IO_ALLOW_MMAP
+	t := &transport{
+		device: device, fs: f, protocol: fuse.NewProtocolServer(f, opts),
+		wake: make(chan struct{}), traffic: make(chan struct{}, 1), stopped: make(chan struct{}),
+	}
+	workers := make([]*worker, count)
+	for i := range workers {
+		workers[i] = newWorker(t, replies[i*largestRead:][:largestRead])
+	}
+	release := func() error { return errors.Join(unix.Close(device), unix.Munmap(replies)) }
+	if err := workers[0].handshake(); err != nil {
+		_, _ = release(), detach(point, true)
+		return nil, fmt.Errorf("starting FUSE: %w", err)
+	}
+	done := make(chan error, 1)
+	go func() { done <- errors.Join(t.run(workers), release()) }()
+	return done, nil
+}
+
+func (t *transport) run(workers []*worker) (err error) {
+	var group sync.WaitGroup
+	var stop sync.Once
+	for i, w := range workers {
+		group.Go(func() {
+			if i > 0 && !t.rest() {
+				return
+			}
+			cause := w.run()
+			stop.Do(func() {
+				if close(t.stopped); !errors.Is(cause, unix.ENODEV) { // ENODEV is an unmount.
+					err = fmt.Errorf("reading %s: %w", devicePath, cause)
+				}
+			})
+		})
+	}
+	group.Go(t.watch)
+	group.Wait()
+	return err
+}
+
+// rest waits to be needed, and reports false if the mount ends first.
+func (t *transport) rest() bool {
+	select {
+	case <-t.wake:
+		return true
+	case <-t.stopped:
+		return false
+	}
+}
+
+func (t *transport) addListener() {
+	if t.listeners.Load() == 0 {
+		signal(t.wake)
+	}
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// watch adds a listener when every worker is stuck in a request. It sleeps while the mount is idle.
+func (t *transport) watch() {
+	for {
+		select {
+		case <-t.traffic:
+		case <-t.stopped:
+			return
+		}
+		for idle := false; !idle; {
+			before := t.received.Load()
+			select {
+			case <-time.After(stallTime):
+			case <-t.stopped:
+				return
+			}
+			if t.received.Load() == before {
+				idle = t.listeners.Load() > 0
+				t.addListener()
+			}
+		}
+	}
+}
+
+// receive returns the length of the next request, and whether it had to wait for it.
+// onIdle is called before a wait that may be long.
+func (t *transport) receive(request []byte, onIdle func()) (n int, waited bool, err error) {
+	t.listeners.Add(1)
+	for deadline := time.Now().Add(pollTime); ; waited = true {
+		n, err = unix.Read(t.device, request)
+		// ENOENT is a request that was withdrawn.
+		if !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.ENOENT) {
+			t.listeners.Add(-1)
+			t.received.Add(1)
+			signal(t.traffic)
+			return n, waited, err
+		}
+		if time.Now().Before(deadline) {
+			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // The reader may need this very core.
+			continue
+		}
+		onIdle()
+		if listeners := t.listeners.Load(); listeners == 1 {
+			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(t.device), Events: unix.POLLIN}}, -1)
+		} else if t.listeners.CompareAndSwap(listeners, listeners-1) {
+			if !t.rest() {
+				return 0, true, unix.ENODEV
+			}
+			t.listeners.Add(1)
+		}
+	}
+}
