@@ -71,6 +71,9 @@ func (c *Checkpoint) Unclaimed() iter.Seq[*Stored] {
 	}
 }
 
+// Claimed tells a fallback scheme whether another scheme has taken s. Claiming it again withholds that tensor.
+func (c *Checkpoint) Claimed(s *Stored) bool { return c.claimed[s] }
+
 // Discard lets a fallback scheme claim a marker that belongs to no tensor.
 func (c *Checkpoint) Discard(s *Stored) { c.claimed[s] = true }
 

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"cmp"
 	"context"
 	"slices"
 )
@@ -47,27 +48,27 @@ func resolve(ctx context.Context, c *Checkpoint) ([]*Tensor, error) {
 	return tensors, nil
 }
 
-// claim gives t its parts. If another tensor has one of them, the two become one withheld tensor.
+// claim gives t its parts. If an earlier tensor has one of them, that tensor takes them all, and is withheld.
 func claim(owners map[*Stored]*Tensor, t *Tensor) {
 	for _, part := range t.Parts {
-		rival := owners[part]
-		if rival == nil || rival == t {
+		earlier := owners[part]
+		if earlier == nil || earlier == t {
 			continue
 		}
-		if t.Decoder != nil {
-			*t = t.Withhold("it fits both %s and %s", rival.Type, t.Type)
-			if rival.Decoder == nil {
-				t.Withheld = rival.Withheld
+		*earlier = earlier.Withhold("%s", cmp.Or(t.Withheld, earlier.Withheld, "it fits both "+earlier.Type+" and "+t.Type))
+		for _, other := range t.Parts {
+			if !slices.Contains(earlier.Parts, other) {
+				earlier.Parts = append(earlier.Parts, other)
 			}
-		}
-		for _, other := range rival.Parts {
-			if owners[other] = t; !slices.Contains(t.Parts, other) {
-				t.Parts = append(t.Parts, other)
+			if owners[other] == nil {
+				owners[other] = earlier
 			}
 		}
 	}
 	for _, part := range t.Parts {
-		owners[part] = t
+		if owners[part] == nil {
+			owners[part] = t
+		}
 	}
 }
 

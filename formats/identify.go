@@ -12,11 +12,12 @@ import (
 	"github.com/ggufs/ggufs/blob"
 )
 
-const headBytes = 512
+// HeadBytes is how much of a file a container is shown.
+const HeadBytes = 512
 
 // identify finds the container of a file by its first bytes.
 func identify(ctx context.Context, file blob.Blob) (format string, err error) {
-	head, err := blob.Head(ctx, file, headBytes)
+	head, err := blob.Head(ctx, file, HeadBytes)
 	if err != nil {
 		return "", err
 	}
@@ -25,11 +26,11 @@ func identify(ctx context.Context, file blob.Blob) (format string, err error) {
 			return format, nil
 		}
 	}
-	return "", Impostor(head)
+	return "", Impostor(head, strings.Join(containerNames(), " or ")+" file")
 }
 
-// Impostor says what a file is, given that it is not the model that it was taken for.
-func Impostor(head []byte) error {
+// Impostor says what a file is, given that it is not the kind that was wanted.
+func Impostor(head []byte, wanted string) error {
 	startsWith := func(prefixes ...string) bool {
 		return slices.ContainsFunc(prefixes, func(p string) bool { return bytes.HasPrefix(head, []byte(p)) })
 	}
@@ -50,9 +51,9 @@ func Impostor(head []byte) error {
 	case len(bytes.Trim(head, "\x00")) == 0:
 		return errors.New("the file starts with zeros, as an unfinished download does; " + Redownload)
 	case len(head) < 10:
-		return fmt.Errorf("the file is too short for a model, at %d bytes; %s", len(head), Redownload)
+		return fmt.Errorf("the file is too short, at %d bytes; %s", len(head), Redownload)
 	}
-	return fmt.Errorf("not a %s file: it starts with %q", strings.Join(containerNames(), " or "), head[:10])
+	return fmt.Errorf("not a %s: it starts with %q", wanted, head[:10])
 }
 
 // OpenShard opens one file of a model, and checks that it is of the given container.

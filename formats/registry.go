@@ -10,7 +10,7 @@ import (
 
 // A Container reads one kind of file into stored tensors, metadata and tokens.
 type Container interface {
-	// Match reports whether a file that starts with head is of this kind.
+	// Match reports whether a file that starts with head is of this kind, and of no other.
 	Match(head []byte) bool
 	// Models returns one file to open for each model in a folder with these files.
 	Models(names []string) []string

@@ -2,10 +2,13 @@ package formats
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"sync"
+	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/ggufs/ggufs/blob"
 )
 
 // A FileError says which of a model's files is at fault.
@@ -26,31 +29,46 @@ const parallelReads = 16
 // lowest-numbered, so that a message does not depend on timing.
 func Parallel(n int, read func(i int) error) error {
 	var (
-		group    errgroup.Group
+		group    sync.WaitGroup
+		next     atomic.Int64
 		mu       sync.Mutex
 		first    error
 		failedAt = n
 	)
-	group.SetLimit(parallelReads)
-	for i := 0; i < n; i++ {
-		mu.Lock()
-		failed := first != nil
-		mu.Unlock()
-		if failed {
-			break
-		}
-		group.Go(func() error {
-			err := read(i)
-			mu.Lock()
-			defer mu.Unlock()
-			if err != nil && i < failedAt {
-				first, failedAt = err, i
+	for range min(n, parallelReads) {
+		group.Go(func() {
+			for i := int(next.Add(1) - 1); i < n; i = int(next.Add(1) - 1) {
+				if err := read(i); err != nil {
+					next.Store(int64(n))
+					mu.Lock()
+					if i < failedAt {
+						first, failedAt = err, i
+					}
+					mu.Unlock()
+				}
 			}
-			return nil
 		})
 	}
-	_ = group.Wait()
+	group.Wait()
 	return first
+}
+
+// OpenExisting opens those of the named files that are there.
+func OpenExisting(ctx context.Context, folder blob.Folder, names ...string) (map[string]blob.Blob, error) {
+	var mu sync.Mutex
+	files := map[string]blob.Blob{}
+	return files, Parallel(len(names), func(i int) error {
+		file, err := folder.Open(ctx, names[i])
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err != nil {
+			return &FileError{names[i], err}
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		files[names[i]] = file
+		return nil
+	})
 }
 
 // EachShard calls read for the named files in parallel, and reports progress.

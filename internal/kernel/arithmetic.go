@@ -1,5 +1,7 @@
 package kernel
 
+import "unsafe"
+
 // An Operation combines values with operands in place, rounding once.
 type Operation int
 
@@ -53,9 +55,9 @@ func (op Operation) constant(dst []float32, operand float32) {
 	}
 }
 
-// Gather sets dst[i] to table[index[i]].
-func Gather(dst, table []float32, index []int32) {
-	for i, at := range index[:len(dst)] {
+// Gather sets dst[i] to the entry of table that the i-th int32 of index names.
+func Gather(dst, table []float32, index []byte) {
+	for i, at := range unsafe.Slice((*uint32)(address(index[:4*len(dst)])), len(dst)) {
 		dst[i] = table[at]
 	}
 }
