@@ -79,7 +79,7 @@ func (t *Tree) addViews(root *folder, optional []string) {
 			add(e.view, "", t.encoding(e).Values)
 		}
 	}
-	add("npy", ".npy", t.npy)
+	add("npy", npySuffix, t.npy)
 	add(text.view, ".tsv", t.encoding(text).Values)
 	root.put("raw", entry{dir: rawDirectory(t.model)})
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/ggufs/ggufs/formats"
 )
 
+const npySuffix = ".npy"
+
 // npyTypes are those that float32 would not hold.
 var npyTypes = map[string]string{
 	"F64": "<f8", "BOOL": "|b1",

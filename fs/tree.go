@@ -4,6 +4,7 @@ package fs
 
 import (
 	"context"
+	"iter"
 	"sort"
 	"strings"
 	"sync/atomic"
@@ -142,6 +143,12 @@ func (n Node) ParentID() uint64 { return max(n.parent.id, RootID) }
 // Name is the last element of the node's path.
 func (n Node) Name() string { return n.parent.list[n.index] + n.parent.suffix }
 
+// Folder is the name of the directory above.
+func (n Node) Folder() string {
+	parent, _ := n.tree.Node(n.ParentID())
+	return parent.Name()
+}
+
 // Kind says what the node is.
 func (n Node) Kind() Kind { return n.kind }
 
@@ -150,6 +157,14 @@ func (n Node) Deferred() bool { return n.deferred }
 
 // Tensor is what a tensor's file shows, or nil for other nodes. In raw/ it has no decoder.
 func (n Node) Tensor() *formats.Tensor { return n.tensor }
+
+// Rows is the number of equal rows that a file consists of. It reports false if the file has a header, or is no tensor.
+func (n Node) Rows() (int64, bool) {
+	if n.tensor == nil || n.parent.suffix == npySuffix {
+		return 0, false
+	}
+	return n.tensor.Shape.Rows(), true
+}
 
 // Len is the number of children, and subdirs how many of them are directories.
 func (n Node) Len() (children, subdirs int) {
@@ -161,6 +176,18 @@ func (n Node) Len() (children, subdirs int) {
 
 // Child returns a directory's child number i.
 func (n Node) Child(i int) Node { return n.tree.child(n.dir, i) }
+
+// Children yields a directory's children in order.
+func (n Node) Children() iter.Seq[Node] {
+	return func(yield func(Node) bool) {
+		children, _ := n.Len()
+		for i := range children {
+			if !yield(n.Child(i)) {
+				return
+			}
+		}
+	}
+}
 
 // Find returns the child with that name.
 func (n Node) Find(name string) (Node, bool) {

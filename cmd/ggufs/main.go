@@ -78,7 +78,7 @@ hf://OWNER/REPO[@REVISION][/PATH] URL, or ollama:NAME[:TAG].`,
 		DisableAutoGenTag: true,
 	}
 	s := newSettings(root)
-	root.AddCommand(mountCommand(s), unmountCommand())
+	root.AddCommand(mountCommand(s), unmountCommand(), lsCommand(s), catCommand(s), cpCommand(s))
 	return root
 }
 

@@ -32,13 +32,20 @@ var (
 	standIns  = map[string][]byte{"Infinity": []byte("1e999"), "NaN": []byte("null")}
 )
 
-// Read returns the object in a file, as valid JSON in UTF-8.
-func Read(ctx context.Context, file blob.Blob) (jsontext.Value, error) {
+// WithoutBOM returns a file's text in plain UTF-8.
+func WithoutBOM(ctx context.Context, file blob.Blob) (blob.Bytes, error) {
 	raw, err := blob.ReadAll(ctx, file, MaxBytes)
 	if err != nil {
 		return nil, err
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), raw)
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), raw)
+	return text, err
+}
+
+// Read returns the object in a file, as valid JSON in UTF-8.
+func Read(ctx context.Context, file blob.Blob) (jsontext.Value, error) {
+	text, err := WithoutBOM(ctx, file)
+	data := []byte(text)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	_ "github.com/ggufs/ggufs/formats/plugins/ggml"
 	_ "github.com/ggufs/ggufs/formats/plugins/gguf"
 	_ "github.com/ggufs/ggufs/formats/plugins/gptq"
+	_ "github.com/ggufs/ggufs/formats/plugins/hf"
 	_ "github.com/ggufs/ggufs/formats/plugins/mlx"
 	_ "github.com/ggufs/ggufs/formats/plugins/mxfp4"
 	_ "github.com/ggufs/ggufs/formats/plugins/nvfp4"
