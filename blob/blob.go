@@ -139,3 +139,14 @@ func Once[T any](build func(context.Context) (T, error)) func(context.Context) (
 		return value, err
 	}
 }
+
+type streamingKey struct{}
+
+// Streaming marks the reads made with the returned context as part of a long,
+// mostly sequential run. A slow source may then read ahead.
+func Streaming(ctx context.Context) context.Context {
+	return context.WithValue(ctx, streamingKey{}, true)
+}
+
+// IsStreaming reports whether ctx came from Streaming.
+func IsStreaming(ctx context.Context) bool { return ctx.Value(streamingKey{}) != nil }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
@@ -60,7 +61,7 @@ func Impostor(head []byte, wanted string) error {
 func OpenShard(ctx context.Context, folder blob.Folder, name, format string) (blob.Blob, error) {
 	file, err := folder.Open(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.New("this part of the model is missing; download it into the same folder")
+		return nil, fmt.Errorf("this part of the model is missing (%w); it belongs in the same folder", err)
 	}
 	if err != nil {
 		return nil, err
@@ -75,6 +76,14 @@ func OpenShard(ctx context.Context, folder blob.Folder, name, format string) (bl
 // soleModel picks the file to open in a folder.
 func soleModel(ctx context.Context, folder blob.Folder) (string, error) {
 	names, err := folder.List(ctx)
+	if errors.Is(err, errors.ErrUnsupported) {
+		for _, c := range containers {
+			names = append(names, c.UsualNames()...)
+		}
+		var found map[string]blob.Blob
+		found, err = OpenExisting(ctx, folder, names...)
+		names = slices.Collect(maps.Keys(found))
+	}
 	if err != nil {
 		return "", err
 	}

@@ -14,6 +14,8 @@ type Container interface {
 	Match(head []byte) bool
 	// Models returns one file to open for each model in a folder with these files.
 	Models(names []string) []string
+	// UsualNames are the files to try in a folder that cannot be listed.
+	UsualNames() []string
 	// Open reads the headers of a file and of its sibling shards.
 	Open(ctx context.Context, folder blob.Folder, name string) (*Checkpoint, error)
 }

@@ -13,6 +13,8 @@ const (
 	smallRead = 64 << 10
 	// Two blocks hold at most 16,384 weights, in any view.
 	cacheBlockBytes = 8 << 10
+	// A longer run than this is worth fetching ahead of. The kernel's read-ahead for one mapped row is not.
+	streamingRun = 256 << 10
 )
 
 // served is an open file.
@@ -21,8 +23,10 @@ type served struct {
 	tree   *Tree
 	kind   Kind
 	cached blob.Blob
-	// streamEnd is where the last large read ended.
-	streamEnd atomic.Int64
+	// end is where the last read ended, and run how many bytes in a row led up to that.
+	end, run atomic.Int64
+	// large is whether the last read was.
+	large atomic.Bool
 }
 
 type cacheOwner struct {
@@ -40,7 +44,6 @@ func (n Node) Open(ctx context.Context) (blob.Blob, error) {
 		return nil, err
 	}
 	s := &served{Blob: content, tree: n.tree, kind: n.kind}
-	s.streamEnd.Store(-1)
 	if n.kind == Decoded && n.tree.model.Cache.Stats().Limit > 0 {
 		s.cached = n.tree.model.Cache.Over(cacheOwner{n.tree, n.ID()}, content, cacheBlockBytes)
 	}
@@ -48,11 +51,18 @@ func (n Node) Open(ctx context.Context) (blob.Blob, error) {
 }
 
 func (s *served) ReadAt(ctx context.Context, p []byte, off int64) error {
-	from := s.Blob
-	if len(p) > smallRead {
-		s.streamEnd.Store(off + int64(len(p)))
-	} else if endsStream := off == s.streamEnd.Load(); s.cached != nil && !endsStream {
+	from, size := s.Blob, int64(len(p))
+	continues := s.end.Swap(off+size) == off
+	if !continues {
+		s.run.Store(0)
+	}
+	endsStream := s.large.Swap(size > smallRead) && continues
+	if size <= smallRead && !endsStream && s.cached != nil {
 		from = s.cached
+	}
+	// One large read in the middle of a file is a slice, but at its start it is a whole tensor.
+	if run := s.run.Add(size); s.tree.model.Remote && run > streamingRun && (run > size || off <= smallRead) {
+		ctx = blob.Streaming(ctx)
 	}
 	if err := from.ReadAt(ctx, p, off); err != nil {
 		return err

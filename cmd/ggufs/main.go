@@ -11,8 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	_ "github.com/ggufs/ggufs/formats/plugins/all"
+	"github.com/ggufs/ggufs/internal/daemon"
 	"github.com/ggufs/ggufs/internal/escape"
 	"github.com/ggufs/ggufs/internal/kernel"
+	"github.com/ggufs/ggufs/internal/source"
 )
 
 // version is set when a release is built.
@@ -26,7 +28,7 @@ func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 // A usageError is a fault in the command line that only shows once the command runs.
 type usageError struct{ error }
 
-func main() { os.Exit(run(os.Args)) }
+func main() { os.Exit(run(daemon.Args())) }
 
 func run(argv []string) int {
 	root := newRoot()
@@ -58,7 +60,7 @@ func run(argv []string) int {
 }
 
 // warn writes one line to stderr.
-func warn(message string) { fmt.Fprintln(os.Stderr, "ggufs:", escape.Message(message)) }
+func warn(message string) { fmt.Fprintln(os.Stderr, "ggufs:", escape.Message(source.Redact(message))) }
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{

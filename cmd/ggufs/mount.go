@@ -15,6 +15,7 @@ import (
 	"github.com/ggufs/ggufs/internal/config"
 	"github.com/ggufs/ggufs/internal/daemon"
 	"github.com/ggufs/ggufs/internal/escape"
+	"github.com/ggufs/ggufs/internal/source"
 )
 
 func mountCommand(s *settings) *cobra.Command {
@@ -34,7 +35,7 @@ says why a read failed in its log, by default ~/.local/state/ggufs/ggufs.log.`,
 			if foreground || daemon.IsChild() {
 				return s.serve(cmd, args[0], args[1])
 			}
-			status, err := daemon.Start()
+			status, err := daemon.Start(source.Redact)
 			if err == nil && status != 0 {
 				return exitStatus(status)
 			}
@@ -49,8 +50,8 @@ says why a read failed in its log, by default ~/.local/state/ggufs/ggufs.log.`,
 	return cmd
 }
 
-func (s *settings) serve(cmd *cobra.Command, source, dir string) error {
-	tree, err := s.openTree(cmd, source)
+func (s *settings) serve(cmd *cobra.Command, spec, dir string) error {
+	tree, err := s.openTree(cmd, spec)
 	if err != nil {
 		return err
 	}

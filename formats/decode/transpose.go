@@ -59,6 +59,7 @@ type transposed struct {
 }
 
 func (t *transposed) ReadAt(ctx context.Context, p []byte, off int64) error {
+	ctx = blob.Streaming(ctx) // A band runs through the whole matrix.
 	for dst, first := kernel.Floats(p), off/wordBytes/t.rows; len(dst) > 0; {
 		matrix, column := first/t.columns, first%t.columns
 		width := min(int64(len(dst))/t.rows, t.columns-column, formats.Tile)

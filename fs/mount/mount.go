@@ -56,7 +56,9 @@ func New(tree *fs.Tree, dir string, opts Options) (*Mount, error) {
 	m := &Mount{dir: point, done: done}
 	if info, _ := mountedAt(point); info != nil {
 		m.device = [2]int{info.Major, info.Minor}
-		tune(info)
+		if !tree.Model().Remote { // There, one mapped row would cost megabytes.
+			tune(info)
+		}
 	}
 	return m, nil
 }

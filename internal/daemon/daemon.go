@@ -3,6 +3,7 @@
 package daemon
 
 import (
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"net"
@@ -11,6 +12,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -24,9 +26,18 @@ const (
 // IsChild reports whether Start started this process.
 func IsChild() bool { return os.Getenv(childVariable) != "" }
 
+// Args is the command line, as it was before Start hid anything.
+func Args() []string {
+	if encoded, err := hex.DecodeString(os.Getenv(childVariable)); err == nil && IsChild() {
+		return strings.Split(string(encoded), "\x00")
+	}
+	return os.Args
+}
+
 // Start runs the same command line in a new session. It returns 0 once the child
 // has called Ready, or the status of a child that exited first, having said why.
-func Start() (status int, err error) {
+// Every user can see a process's arguments, so they are shown through hide.
+func Start(hide func(arg string) string) (status int, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return 0, err
@@ -43,8 +54,12 @@ func Start() (status int, err error) {
 			syscall.CloseOnExec(fd)
 		}
 	}
+	var shown []string
+	for _, arg := range os.Args {
+		shown = append(shown, hide(arg))
+	}
 	child := &exec.Cmd{
-		Path: self, Args: os.Args, Env: append(os.Environ(), childVariable+"=1"),
+		Path: self, Args: shown, Env: append(os.Environ(), fmt.Sprintf("%s=%x", childVariable, strings.Join(os.Args, "\x00"))),
 		Stderr: os.Stderr, ExtraFiles: []*os.File{theirs}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	signals := make(chan os.Signal, 1)

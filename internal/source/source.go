@@ -10,6 +10,8 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,8 +29,8 @@ type Access struct {
 
 // A Set owns the files of one model, and keeps count of what is read from them.
 type Set struct {
-	cache *cache.Cache
-	log   *log.Logger
+	remoteCache *cache.Cache
+	log         *log.Logger
 
 	bytesRead atomic.Int64
 
@@ -39,7 +41,13 @@ type Set struct {
 }
 
 // NewSet keeps remote bytes in c, and reports faults that it recovers from to logger.
-func NewSet(c *cache.Cache, logger *log.Logger) *Set { return &Set{cache: c, log: logger} }
+func NewSet(c *cache.Cache, logger *log.Logger) *Set {
+	// Without room for a few blocks, each would be fetched again for every tile in it.
+	if least := int64(4 * blockBytes); c.Stats().Limit < least {
+		c = cache.New(least)
+	}
+	return &Set{remoteCache: c, log: logger}
+}
 
 // A Location is a folder, or one file in it.
 type Location struct {
@@ -52,7 +60,18 @@ type Location struct {
 
 // Locate interprets what a user gave as a source.
 func (s *Set) Locate(ctx context.Context, spec string) (Location, error) {
-	return s.locatePath(spec)
+	scheme, rest, _ := strings.Cut(spec, ":")
+	switch scheme = strings.ToLower(scheme); {
+	case scheme == "ollama" && rest != "":
+		return s.locateOllama(strings.TrimPrefix(rest, "//"))
+	case !strings.HasPrefix(rest, "//") || strings.ContainsAny(scheme, "/."):
+		return s.locatePath(spec)
+	case scheme == "hf":
+		return s.locateHub(ctx, strings.TrimSpace(rest[2:]))
+	case scheme == "http" || scheme == "https":
+		return s.locateURL(ctx, strings.TrimSpace(spec))
+	}
+	return Location{}, fmt.Errorf("%s:// is not read; use a path, hf://, or an http(s):// URL, presigned for an object store", scheme)
 }
 
 // BytesRead counts the bytes that came from disk or over the network.
@@ -131,5 +150,7 @@ func (f *folder) Open(ctx context.Context, name string) (blob.Blob, error) {
 	return open.(func(context.Context) (blob.Blob, error))(ctx)
 }
 
-// Redact returns a source's name without credentials.
-func Redact(spec string) string { return spec }
+var credentials = regexp.MustCompile(`(?i)\b([a-z][a-z0-9]*://)(?:[^/\s]*@)?([^?#\s"]*)(?:[?#][^\s"]*[^\s":;,])?`)
+
+// Redact drops the user, the password and the query from each URL in text.
+func Redact(text string) string { return credentials.ReplaceAllString(text, "$1$2") }

@@ -54,7 +54,7 @@ func Copy(ctx context.Context, tree *fs.Tree, n fs.Node, dest string, opts Optio
 	}
 	defer p.discardUnfinished()
 
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := errgroup.WithContext(blob.Streaming(ctx))
 	pieces := make(chan piece, 16)
 	var done atomic.Int64
 	for range min(runtime.GOMAXPROCS(0), 32) {

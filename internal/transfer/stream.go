@@ -16,6 +16,9 @@ func Stream(ctx context.Context, out *os.File, content blob.Blob) error {
 	// A piece stays in the core's cache between being decoded and being written.
 	const pieceBytes = 256 << 10
 	growPipe(out)
+	if content.Size() > 4*pieceBytes {
+		ctx = blob.Streaming(ctx)
+	}
 	size, workers := content.Size(), int64(min(runtime.GOMAXPROCS(0), 4))
 	if info, err := out.Stat(); err != nil || info.Mode()&os.ModeDevice != 0 || size <= pieceBytes {
 		workers = 1

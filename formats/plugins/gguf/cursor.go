@@ -15,9 +15,9 @@ const (
 	maxKeys        = 1 << 20
 	maxNesting     = 64
 
-	// Nothing records the header's length. It is read in pieces that grow between these
-	// sizes, which bounds both the number of reads and the bytes read in vain.
-	firstPiece, largestPiece = 512 << 10, 3 << 20
+	// Nothing records the header's length. Each read goes this far past what is known to be
+	// needed, which bounds both the number of reads and the bytes read in vain.
+	firstPiece, laterPiece = 64 << 10, 3 << 20
 )
 
 // A cursor walks a header. After an error it yields zeros, so callers check err once in a while.
@@ -58,10 +58,13 @@ func (c *cursor) extend(end int64) bool {
 	case max(end, c.promised) > maxHeaderBytes:
 		c.fail("the header is too large; the limit is %d bytes", maxHeaderBytes)
 	default:
-		want := min(max(end, c.promised)+min(max(4*have, firstPiece), largestPiece), c.file.Size(), maxHeaderBytes)
+		want := min(max(end, c.promised)+laterPiece, c.file.Size(), maxHeaderBytes)
+		if have == 0 {
+			want = min(firstPiece, c.file.Size())
+		}
 		if want > int64(cap(c.data)) {
 			// Spare capacity costs nothing until it is touched, whereas growing copies.
-			room := min(max(2*want, min(have*32, 32<<20)), c.file.Size(), maxHeaderBytes)
+			room := min(max(2*want, min(have*256, 16<<20)), c.file.Size(), maxHeaderBytes)
 			c.data = append(make([]byte, 0, room), c.data...)
 		}
 		c.data = c.data[:want]

@@ -35,6 +35,8 @@ func (container) Models(names []string) (models []string) {
 	return models
 }
 
+func (container) UsualNames() []string { return []string{"model.gguf"} }
+
 func (container) Open(ctx context.Context, folder blob.Folder, name string) (*formats.Checkpoint, error) {
 	given, err := openPart(ctx, folder, name)
 	if err != nil {

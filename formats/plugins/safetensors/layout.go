@@ -42,6 +42,18 @@ func isIndex(head []byte) bool {
 		(bytes.Contains(text, []byte(`"weight_map"`)) || bytes.Contains(text, []byte(`"metadata"`)))
 }
 
+func (container) UsualNames() (names []string) {
+	for _, stem := range standardStems {
+		names = append(names, stem+Suffix, stem+IndexSuffix)
+	}
+	return names
+}
+
+// direct drops the files of subfolders, which are other copies or other models.
+func direct(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.Contains(name, "/") })
+}
+
 // standardModel returns the file that transformers, diffusers or Mistral's tools would load.
 func standardModel(names []string) (name, stem string) {
 	for _, stem := range standardStems {
@@ -60,7 +72,7 @@ func (container) Models(names []string) []string {
 	}
 	var indexes, files []string
 	seen := map[string]bool{}
-	for _, name := range names {
+	for _, name := range direct(names) {
 		if indexName.MatchString(name) {
 			indexes = append(indexes, name)
 		} else if model := shardName.ReplaceAllString(name, "$1$3$5"); strings.HasSuffix(strings.ToLower(name), Suffix) && !seen[model] {
@@ -101,7 +113,7 @@ func findLayout(ctx context.Context, folder blob.Folder, name string, siblings [
 		candidates = append(candidates, pieces[1]+IndexSuffix)
 	}
 	if siblings != nil {
-		candidates = slices.DeleteFunc(slices.Clone(siblings), func(name string) bool { return !indexName.MatchString(name) })
+		candidates = slices.DeleteFunc(direct(siblings), func(name string) bool { return !indexName.MatchString(name) })
 	}
 	indexes, err := formats.OpenExisting(ctx, folder, candidates...)
 	if err != nil {
