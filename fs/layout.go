@@ -49,7 +49,7 @@ func New(ctx context.Context, m *formats.Model, views ...string) (*Tree, error) 
 		root.put(name, entry{kind: Table, open: blob.Once(tables[name]), deferred: true})
 	}
 	root.put(".ggufs/stats.json", entry{kind: Live, open: t.statsFile})
-	t.notices = withheldNotices(m)
+	t.notices = WithheldNotices(m.Tensors)
 	t.addExports(ctx, root)
 
 	top := newFolder()

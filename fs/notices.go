@@ -19,11 +19,12 @@ type Notice struct {
 // Notices says what is withheld or not offered, and why.
 func (t *Tree) Notices() []Notice { return t.notices }
 
-func withheldNotices(m *formats.Model) (notices []Notice) {
+// WithheldNotices sums up, by reason, which of the tensors are withheld.
+func WithheldNotices(tensors []*formats.Tensor) (notices []Notice) {
 	const mostNames, mostReasons = 8, 12
 	var reasons []string
 	byReason := map[string][]string{}
-	for _, tensor := range m.Tensors {
+	for _, tensor := range tensors {
 		if tensor.Decoder == nil {
 			if byReason[tensor.Withheld] == nil {
 				reasons = append(reasons, tensor.Withheld)

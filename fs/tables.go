@@ -48,7 +48,7 @@ func (t *Tree) tensorTable(context.Context) (blob.Blob, error) {
 // metadata has one key a line, so that grep and cut work on it.
 func (t *Tree) metadata(context.Context) (blob.Blob, error) {
 	options := json.JoinOptions(
-		jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), jsontext.EscapeForJS(true),
+		jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
 		jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true), json.Deterministic(true))
 	out := bytes.NewBufferString("{")
 	for i, key := range t.model.Metadata.Keys() {
@@ -63,7 +63,7 @@ func (t *Tree) metadata(context.Context) (blob.Blob, error) {
 		}
 	}
 	out.WriteString("\n}\n")
-	return blob.Bytes(out.Bytes()), nil
+	return blob.Bytes(escape.JSON(out.Bytes())), nil
 }
 
 // finite turns the numbers that JSON lacks into strings.

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	_ "github.com/ggufs/ggufs/formats/plugins/all"
+	"github.com/ggufs/ggufs/fs"
 	"github.com/ggufs/ggufs/internal/daemon"
 	"github.com/ggufs/ggufs/internal/escape"
 	"github.com/ggufs/ggufs/internal/kernel"
@@ -62,6 +63,12 @@ func run(argv []string) int {
 // warn writes one line to stderr.
 func warn(message string) { fmt.Fprintln(os.Stderr, "ggufs:", escape.Message(source.Redact(message))) }
 
+func warnAll(notices []fs.Notice) {
+	for _, notice := range notices {
+		warn(notice.Text)
+	}
+}
+
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "ggufs",
@@ -79,8 +86,10 @@ hf://OWNER/REPO[@REVISION][/PATH] URL, or ollama:NAME[:TAG].`,
 		SilenceErrors:     true,
 		DisableAutoGenTag: true,
 	}
+	cobra.EnableCommandSorting = false
 	s := newSettings(root)
-	root.AddCommand(mountCommand(s), unmountCommand(), lsCommand(s), catCommand(s), cpCommand(s))
+	root.AddCommand(mountCommand(s), unmountCommand(), lsCommand(s), catCommand(s), cpCommand(s),
+		infoCommand(s), statsCommand(s), diffCommand(s), plotCommand(s), manCommand())
 	return root
 }
 

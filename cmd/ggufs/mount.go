@@ -69,9 +69,7 @@ func (s *settings) serve(cmd *cobra.Command, spec, dir string) error {
 	if err != nil {
 		return err
 	}
-	for _, notice := range tree.Notices() {
-		warn(notice.Text)
-	}
+	warnAll(tree.Notices())
 	if logFile != nil {
 		if isTerminal(os.Stderr) {
 			warn(fmt.Sprintf("mounted on %s; faults are logged to %s", dir, logFile.Name()))

@@ -40,6 +40,21 @@ func Text(s string) string { return string(Append(nil, s)) }
 // Message is Text for a line that may hold escaped names already: backslashes stay single.
 func Message(s string) string { return strings.ReplaceAll(Text(s), `\\`, `\`) }
 
+// JSON rewrites the characters that JSON allows in a string but a terminal may obey.
+func JSON(text []byte) []byte {
+	out := make([]byte, 0, len(text))
+	for s := string(text); s != ""; {
+		size, unsafe := next(s)
+		if r, _ := utf8.DecodeRuneInString(s); unsafe && r > ' ' {
+			out = fmt.Appendf(out, `\u%04x`, r)
+		} else {
+			out = append(out, s[:size]...)
+		}
+		s = s[size:]
+	}
+	return out
+}
+
 // longestFile leaves room for a suffix such as ".npy" within the usual 255 bytes.
 const longestFile = 251
 

@@ -13,27 +13,39 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
+	"github.com/ggufs/ggufs/formats"
 	"github.com/ggufs/ggufs/fs"
 )
 
 // A plan is everything that a copy will make. It is checked whole before anything is written.
 type plan struct {
 	Options
-	sources []os.FileInfo
+	protect func(string, os.FileInfo) error
 	folders []string
 	files   []*target
 	bytes   int64
 }
 
-func newPlan(ctx context.Context, tree *fs.Tree, n fs.Node, dest string, opts Options) (*plan, error) {
-	p := &plan{Options: opts}
-	for _, path := range tree.Model().Paths() {
+// ProtectSources returns a check that an existing file is none of a model's own, nor a link that leads to one.
+func ProtectSources(m *formats.Model) func(path string, info os.FileInfo) error {
+	var sources []os.FileInfo
+	for _, path := range m.Paths() {
 		for _, stat := range []func(string) (os.FileInfo, error){os.Stat, os.Lstat} {
 			if info, err := stat(path); err == nil {
-				p.sources = append(p.sources, info)
+				sources = append(sources, info)
 			}
 		}
 	}
+	return func(path string, info os.FileInfo) error {
+		if slices.ContainsFunc(sources, func(source os.FileInfo) bool { return os.SameFile(source, info) }) {
+			return fmt.Errorf("%s: this is a file of the source, which ggufs never overwrites; choose another name", path)
+		}
+		return nil
+	}
+}
+
+func newPlan(ctx context.Context, tree *fs.Tree, n fs.Node, dest string, opts Options) (*plan, error) {
+	p := &plan{Options: opts, protect: ProtectSources(tree.Model())}
 	info, err := os.Stat(dest)
 	if isFolder := err == nil && info.IsDir(); isFolder && !opts.ContentsOnly {
 		dest = filepath.Join(dest, n.Name())
@@ -65,8 +77,8 @@ func (p *plan) add(ctx context.Context, n fs.Node, path string) error {
 	case errors.Is(err, os.ErrNotExist):
 	case err != nil:
 		return err
-	case slices.ContainsFunc(p.sources, func(source os.FileInfo) bool { return os.SameFile(source, info) }):
-		return fmt.Errorf("%s: this is a file of the source, which ggufs never overwrites; choose another DEST", path)
+	case p.protect(path, info) != nil:
+		return p.protect(path, info)
 	case !info.Mode().IsRegular() && info.Mode().Type() != os.ModeSymlink:
 		return fmt.Errorf("%s: not a regular file; choose another DEST, or use `ggufs cat`", path)
 	case !p.Force:
