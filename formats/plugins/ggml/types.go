@@ -3,6 +3,7 @@ package ggml
 import (
 	"fmt"
 
+	"github.com/ggufs/ggufs/formats/decode"
 	"github.com/ggufs/ggufs/internal/kernel"
 )
 
@@ -94,3 +95,11 @@ func TypeOf(id uint32) Type {
 
 // Unknown is a type of which only the id is known.
 func Unknown(id uint32) Type { return Type{Name: fmt.Sprint("unknown_", id)} }
+
+// Layout returns the decoder of a type's blocks, or nil.
+func Layout(name string) decode.Layout {
+	if block := typesByName[name].block; block != nil {
+		return block
+	}
+	return nil
+}

@@ -1,0 +1,1 @@
+"""Side-by-side benchmarks. bench/run installs the peers and runs them."""
