@@ -2,13 +2,12 @@
 
 import json
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import gguf
 import numpy as np
 
 from testkit import ggml
@@ -39,6 +38,8 @@ def sampled(kind: str, *shape: int) -> Stored:
 def write_gguf(
     path: Path, tensors: Mapping[str, Stored], keys: Mapping[str, Any] | None = None, arch: str = "llama"
 ) -> Path:
+    import gguf  # Only the tests that write a GGUF need it.
+
     writer = gguf.GGUFWriter(path, arch)
     for key, value in (keys or {}).items():
         kind = gguf.GGUFValueType.get_type(value)
@@ -75,16 +76,33 @@ def write_safetensors(path: Path, tensors: Mapping[str, Stored]) -> Path:
     return path
 
 
-def llama(path: Path, kind: str, *, layers: int, width: int, hidden: int, tokens: int, heads: int) -> Path:
-    """A Llama with random weights of one type, and a SentencePiece vocabulary of made-up words."""
+def write_checkpoint(folder: Path, tensors: Mapping[str, Stored], quantization: Mapping[str, Any]) -> Path:
+    folder.mkdir()
+    write_safetensors(folder / "model.safetensors", tensors)
+    (folder / "config.json").write_text(json.dumps({"quantization_config": quantization}))
+    return folder
+
+
+def llama(
+    path: Path,
+    weights: Callable[[str, int, int], Stored],
+    tokenizer: Mapping[str, Any],
+    *,
+    layers: int,
+    width: int,
+    hidden: int,
+    heads: int,
+) -> Path:
+    """A Llama whose matrices come from weights(name, rows, columns)."""
+    tokens = len(tokenizer["tokenizer.ggml.tokens"])
     ones = Stored("F32", (width,), np.ones(width, np.float32))
-    tensors = {"token_embd.weight": sampled(kind, tokens, width), "output_norm.weight": ones}
-    tensors["output.weight"] = sampled(kind, tokens, width)
+    tensors = {f"{name}.weight": weights(name, tokens, width) for name in ("token_embd", "output")}
+    tensors["output_norm.weight"] = ones
     shapes = {"attn_q": (width, width), "attn_k": (width // 4, width), "attn_v": (width // 4, width)}
     shapes |= {"attn_output": (width, width), "ffn_down": (width, hidden)}
     shapes |= {"ffn_gate": (hidden, width), "ffn_up": (hidden, width)}
     for n in range(layers):
-        tensors |= {f"blk.{n}.{name}.weight": sampled(kind, *shape) for name, shape in shapes.items()}
+        tensors |= {f"blk.{n}.{name}.weight": weights(name, *shape) for name, shape in shapes.items()}
         tensors |= {f"blk.{n}.attn_norm.weight": ones, f"blk.{n}.ffn_norm.weight": ones}
     keys: dict[str, Any] = {
         "llama.block_count": layers, "llama.embedding_length": width, "llama.feed_forward_length": hidden,
@@ -92,15 +110,20 @@ def llama(path: Path, kind: str, *, layers: int, width: int, hidden: int, tokens
         "llama.context_length": 2048, "llama.attention.layer_norm_rms_epsilon": 1e-5,
         "llama.rope.dimension_count": width // heads, "llama.vocab_size": tokens,
     }  # fmt: skip
-    return write_gguf(path, tensors, keys | vocabulary(tokens))
+    return write_gguf(path, tensors, {**keys, **tokenizer})
 
 
-def vocabulary(tokens: int) -> dict[str, Any]:
+def vocabulary(pieces: Sequence[str]) -> dict[str, Any]:
+    """The keys of a SentencePiece tokenizer with three special tokens, and then these."""
     return {
         "tokenizer.ggml.model": "llama",
-        "tokenizer.ggml.tokens": ["<unk>", "<s>", "</s>", *(f"▁w{n:x}" for n in range(3, tokens))],
-        "tokenizer.ggml.scores": [-float(n) for n in range(tokens)],
-        "tokenizer.ggml.token_type": [2, 3, 3] + [1] * (tokens - 3),
+        "tokenizer.ggml.tokens": ["<unk>", "<s>", "</s>", *pieces],
+        "tokenizer.ggml.scores": [-float(n) for n in range(3 + len(pieces))],
+        "tokenizer.ggml.token_type": [2, 3, 3] + [1] * len(pieces),
         "tokenizer.ggml.bos_token_id": 1,
         "tokenizer.ggml.eos_token_id": 2,
     }
+
+
+def made_up_vocabulary(tokens: int) -> dict[str, Any]:
+    return vocabulary([f"▁w{n:x}" for n in range(3, tokens)])
