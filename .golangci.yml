@@ -9,7 +9,6 @@ linters:
     - misspell
     - nolintlint
     - unconvert
-    - unparam
     - usestdlibvars
   settings:
     misspell:

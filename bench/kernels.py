@@ -29,7 +29,9 @@ def to_float(kind: str, source: np.ndarray, tiles: int, step: int) -> Trial:
 
 
 def kernels(folder: Path) -> Table:
-    table = Table("Kernels, one core, into L2 (GB/s of f32)", "Type", "ggml", "ggufs", "Ratio", "To f16", "To bf16")
+    table = Table(
+        "Kernels, one core, into L2 (GB/s of f32)", "Type", "ggml", "ggufs", "Ratio", "To f16", "To bf16"
+    )
     source = models.write_gguf(folder / "tiles.gguf", {k: models.sampled(k, TILE) for k in ggml.DECODED})
     for kind in ggml.DECODED:
         trials = {view: in_go("kernel", source, kind, view) for view in ("f32", "f16", "bf16")}

@@ -90,7 +90,9 @@ def views(folder: Path) -> Table:
             }
             r = {name: size / t / 1e9 for name, t in race(trials, 11).items()}
             ratios = r["read"] / r["ceiling"], r["mmap"] / r["read"]
-            table.row(path, r["ceiling"], r["read"], ratios[0], r["mmap"], ratios[1], r["cat"], r["cp"], r["api"])
+            table.row(
+                path, r["ceiling"], r["read"], ratios[0], r["mmap"], ratios[1], r["cat"], r["cp"], r["api"]
+            )
     return table
 
 
@@ -128,7 +130,9 @@ def cold(source: Path, trial: Trial) -> Trial:
 def patterns(folder: Path) -> Table:
     table = Table("Patterns of access to f32/ of Q4_K", "Pattern", "Do-nothing mount", "ggufs", "Speed-up")
     source, size = one_tensor(folder, "Q4_K"), 4 * WEIGHTS
-    tiny = models.write_gguf(folder / "tiny.gguf", {f"w{n}": models.sampled("Q4_K", 256) for n in range(5000)})
+    tiny = models.write_gguf(
+        folder / "tiny.gguf", {f"w{n}": models.sampled("Q4_K", 256) for n in range(5000)}
+    )
     with ceiling() as nothing:
 
         def add(label: str, ours: Trial, theirs: Trial, unit: Callable[[float], float]) -> None:
@@ -141,7 +145,9 @@ def patterns(folder: Path) -> Table:
         each("One random 4 KiB read (µs)", scattered(4096), lambda t: t * 1e3)
         each("One random 16 KiB row (µs)", scattered(16384), lambda t: t * 1e3)
         each("In order, 4 KiB a read (GB/s)", lambda path: stream(path, 4096), lambda t: size / t / 1e9)
-        each("In order, 128 KiB a read (GB/s)", lambda path: stream(path, 128 << 10), lambda t: size / t / 1e9)
+        each(
+            "In order, 128 KiB a read (GB/s)", lambda path: stream(path, 128 << 10), lambda t: size / t / 1e9
+        )
         each("In order, 1 MiB a read (GB/s)", stream, lambda t: size / t / 1e9)
         each("Four readers at once (GB/s)", together, lambda t: 4 * size / t / 1e9)
         add(

@@ -37,8 +37,13 @@ def counters(point: Path) -> dict[str, Any]:
     return json.loads((point / ".ggufs/stats.json").read_text())
 
 
+def servers(point: Path) -> list[int]:
+    found = subprocess.run(["pgrep", "-f", f"ggufs.* {point}( |$)"], capture_output=True, check=False)
+    return [int(pid) for pid in found.stdout.split()]
+
+
 def server_status(point: Path) -> dict[str, int]:
     """The memory figures of the server of a mount, in bytes."""
-    pid = subprocess.check_output(["pgrep", "-f", f"mount .* {point} "]).split()[0].decode()
-    lines = (line.split() for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    status = Path(f"/proc/{servers(point)[0]}/status").read_text()
+    lines = (line.split() for line in status.splitlines())
     return {words[0].rstrip(":"): int(words[1]) << 10 for words in lines if words[-1] == "kB"}

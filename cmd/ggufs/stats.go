@@ -89,11 +89,11 @@ each tensor also gets a histogram from its min to its max, on a logarithmic scal
 func measure(cmd *cobra.Command, model *formats.Model, wanted glob, histograms bool) (report statsReport, _ error) {
 	var tensors, withheld []*formats.Tensor
 	for _, t := range model.Tensors {
-		if !wanted.matches(t.Name) {
-			continue
-		} else if t.Decoder == nil {
+		switch {
+		case !wanted.matches(t.Name):
+		case t.Decoder == nil:
 			withheld, report.Withheld = append(withheld, t), append(report.Withheld, describe(t))
-		} else {
+		default:
 			tensors = append(tensors, t)
 		}
 	}

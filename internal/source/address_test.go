@@ -45,7 +45,7 @@ func FuzzAddress(f *testing.F) {
 			}
 		}
 		for _, address := range addresses {
-			if p, err := parseRepoPath(address); err == nil && !(filepath.IsLocal(p.id) && filepath.IsLocal(p.revision) && filepath.IsLocal(p.path)) {
+			if p, err := parseRepoPath(address); err == nil && (!filepath.IsLocal(p.id) || !filepath.IsLocal(p.revision) || !filepath.IsLocal(p.path)) {
 				t.Fatalf("%+v leads outside the cache", p)
 			}
 		}
