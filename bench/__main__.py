@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from bench import kernels, reads
+from bench import chart, kernels, reads, remote, scale, schemes, tools
 from testkit.mounts import run
 
 SUITES = {
@@ -14,17 +14,25 @@ SUITES = {
     "types": reads.types,
     "views": reads.views,
     "patterns": reads.patterns,
+    "schemes": schemes.schemes,
+    "scale": scale.scale,
+    "tools": tools.tools,
+    "remote": remote.remote,
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("suites", nargs="*", choices=SUITES, metavar="SUITE", help=", ".join(SUITES))
+    parser.add_argument("--chart", type=Path, metavar="FILE.png", help="draw the suites kernels and types")
     args = parser.parse_args()
     print(f"{run('--version').decode().strip()}, {os.cpu_count()} cores, Linux {os.uname().release}")
+    tables = {}
     for name in args.suites or SUITES:
         with tempfile.TemporaryDirectory(prefix="ggufs-bench-") as folder:
-            SUITES[name](Path(folder))
+            tables[name] = SUITES[name](Path(folder))
+    if args.chart:
+        chart.draw(tables["kernels"], tables["types"], args.chart)
 
 
 main()

@@ -53,8 +53,12 @@ def race(trials: Mapping[str, Trial], rounds: int = 7) -> dict[str, float]:
 
 
 def process(*command: str | Path, one_core: bool = False) -> None:
-    pin = (lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})) if one_core else None
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True, preexec_fn=pin)
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)} if one_core else cores)
+    try:
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def peak_bytes(*command: str | Path) -> int:
