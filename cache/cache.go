@@ -3,12 +3,13 @@ package cache
 
 import (
 	"math"
+	"runtime"
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
-// entryOverhead is charged for each block's bookkeeping, so that tiny blocks stay within the limit too.
+// entryOverhead is charged for each block's bookkeeping.
 const entryOverhead = 192
 
 // A Key names a block. Owner is any comparable value that tells its user from the others.
@@ -22,27 +23,28 @@ type Stats struct {
 	Hits, Misses, Evictions, Bytes, Limit int64
 }
 
-// A Cache is safe for concurrent use. Blocks are copied out, never lent, so their memory can be reused.
+// A Cache is safe for concurrent use. Blocks are copied in and out, never lent.
 type Cache struct {
 	mu     sync.Mutex
-	blocks *simplelru.LRU[Key, []byte]
-	spare  []byte
+	blocks *simplelru.LRU[Key, []int32]
+	memory *arena
 	stats  Stats
 }
 
 // New returns a cache of at most limit bytes.
 func New(limit int64) *Cache {
-	c := &Cache{stats: Stats{Limit: limit}}
+	c := &Cache{memory: new(arena), stats: Stats{Limit: limit}}
 	// Only a count below one is an error.
-	c.blocks, _ = simplelru.NewLRU(math.MaxInt, func(_ Key, block []byte) {
-		c.stats.Bytes -= cost(block)
+	c.blocks, _ = simplelru.NewLRU(math.MaxInt, func(_ Key, pages []int32) {
+		c.stats.Bytes -= cost(len(pages))
 		c.stats.Evictions++
-		c.spare = block
+		c.memory.free = append(c.memory.free, pages...)
 	})
+	runtime.AddCleanup(c, (*arena).release, c.memory)
 	return c
 }
 
-func cost(block []byte) int64 { return int64(cap(block)) + entryOverhead }
+func cost(pages int) int64 { return int64(pages)*pageBytes + entryOverhead }
 
 // Stats returns the current counters.
 func (c *Cache) Stats() Stats {
@@ -55,12 +57,16 @@ func (c *Cache) Stats() Stats {
 func (c *Cache) Copy(key Key, dst []byte, off int64) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	block, ok := c.blocks.Get(key)
-	if ok {
-		c.stats.Hits++
-		copy(dst, block[off:])
+	pages, ok := c.blocks.Get(key)
+	if !ok {
+		return false
 	}
-	return ok
+	c.stats.Hits++
+	for len(dst) > 0 {
+		n := copy(dst, c.memory.page(pages[off/pageBytes])[off%pageBytes:])
+		dst, off = dst[n:], off+int64(n)
+	}
+	return true
 }
 
 // Has reports whether a block is there, without counting as a use.
@@ -70,31 +76,25 @@ func (c *Cache) Has(key Key) bool {
 	return c.blocks.Contains(key)
 }
 
-// Miss counts a block that has to be loaded, and returns memory to load it into.
-func (c *Cache) Miss(size int64) []byte {
-	c.mu.Lock()
-	c.stats.Misses++
-	block := c.spare
-	c.spare = nil
-	c.mu.Unlock()
-	if int64(cap(block)) != size {
-		return make([]byte, size)
-	}
-	return block
-}
-
-// Put takes over block, evicting others to make room.
+// Put counts a miss, and keeps a copy of the block that was loaded for it. Others are evicted to make room.
 func (c *Cache) Put(key Key, block []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if cost(block) > c.stats.Limit || c.blocks.Contains(key) {
-		c.spare = block
+	c.stats.Misses++
+	count := (len(block) + pageBytes - 1) / pageBytes
+	if cost(count) > c.stats.Limit || c.blocks.Contains(key) {
 		return
 	}
-	for c.stats.Bytes += cost(block); c.stats.Bytes > c.stats.Limit; {
+	for c.stats.Bytes+cost(count) > c.stats.Limit {
 		c.blocks.RemoveOldest()
 	}
-	c.blocks.Add(key, block)
+	if pages, ok := c.memory.take(count); ok {
+		for i, n := range pages {
+			copy(c.memory.page(n), block[i*pageBytes:])
+		}
+		c.stats.Bytes += cost(count)
+		c.blocks.Add(key, pages)
+	}
 }
 
 // Drop evicts a block that will not be needed again.

@@ -15,8 +15,8 @@ import (
 
 func TestKeepsTheMostRecentlyUsedWithinItsLimit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		const size, room = 100, 4
-		c := New(room*(size+entryOverhead) + 1)
+		const size, room = pageBytes + 100, 4
+		c := New(room*cost(2) + 1)
 		var recent []int64 // oldest first
 		for _, index := range rapid.SliceOf(rapid.Int64Range(0, 9)).Draw(t, "uses") {
 			got, want := make([]byte, size), bytes.Repeat([]byte{byte(index)}, size)
@@ -25,7 +25,7 @@ func TestKeepsTheMostRecentlyUsedWithinItsLimit(t *testing.T) {
 				t.Fatalf("block %d: hit is %v after %v", index, hit, recent)
 			}
 			if !hit {
-				c.Put(Key{Index: index}, append(c.Miss(size)[:0], want...))
+				c.Put(Key{Index: index}, want)
 			}
 			recent = append(slices.DeleteFunc(recent, func(i int64) bool { return i == index }), index)
 			recent = recent[max(len(recent)-room, 0):]
@@ -49,7 +49,7 @@ func (c *counted) ReadAt(ctx context.Context, p []byte, off int64) error {
 func TestReaderGivesTheSourcesBytes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		source := blob.Bytes(rapid.SliceOfN(rapid.Byte(), 0, 2000).Draw(t, "source"))
-		r := New(rapid.Int64Range(0, 3000).Draw(t, "limit")).Over(nil, source, rapid.Int64Range(1, 300).Draw(t, "block"))
+		r := New(rapid.Int64Range(0, 10*pageBytes).Draw(t, "limit")).Over(nil, source, rapid.Int64Range(1, 300).Draw(t, "block"))
 		for range 20 {
 			start := rapid.IntRange(0, len(source)).Draw(t, "start")
 			got := make([]byte, rapid.IntRange(0, len(source)-start).Draw(t, "length"))

@@ -6,10 +6,14 @@ import (
 	"sync/atomic"
 
 	"github.com/ggufs/ggufs/blob"
+	"github.com/ggufs/ggufs/internal/span"
 )
 
 // A reader that misses this many bytes in a row is streaming.
 const streamBytes = 1 << 20
+
+// largeBlocks is a pool apart, or every buffer of the read path would grow to their size.
+var largeBlocks span.Pool[byte]
 
 // A Reader is a blob that is read through a cache, in whole blocks. A streaming
 // read drops the blocks behind it, so it neither fills the cache nor flushes it.
@@ -68,11 +72,16 @@ func (r *Reader) load(ctx context.Context, key Key, p []byte, skip int64) error 
 		r.cache.Drop(Key{key.Owner, key.Index - 2})
 	}
 	start := key.Index * r.blockBytes
-	block := r.cache.Miss(min(r.blockBytes, r.Size()-start))
-	if err := r.source.ReadAt(ctx, block, start); err != nil {
+	pool := &span.Bytes
+	if r.blockBytes > streamBytes {
+		pool = &largeBlocks
+	}
+	block := pool.Get(min(r.blockBytes, r.Size()-start))
+	defer pool.Put(block)
+	if err := r.source.ReadAt(ctx, *block, start); err != nil {
 		return err
 	}
-	copy(p, block[skip:])
-	r.cache.Put(key, block)
+	copy(p, (*block)[skip:])
+	r.cache.Put(key, *block)
 	return nil
 }

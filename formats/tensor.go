@@ -126,7 +126,7 @@ type Decoder interface {
 
 // Tile is the most values decoded in one call: few enough to stay in a
 // core's cache from stage to stage, and enough to pay for a system call.
-const Tile = 1 << 16
+const Tile = 1 << 17
 
 // Read fills dst from any position of d.
 func Read(ctx context.Context, d Decoder, dst []float32, first int64) error {

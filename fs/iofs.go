@@ -34,7 +34,7 @@ func (f standardFS) Open(path string) (iofs.File, error) {
 	if err != nil {
 		return nil, &iofs.PathError{Op: "open", Path: path, Err: err}
 	}
-	return &openFile{io.NewSectionReader(readerAt{f.ctx, content}, 0, content.Size()), n}, nil
+	return &openFile{io.NewSectionReader(readerAt{f.ctx, n, content}, 0, content.Size()), n}, nil
 }
 
 // Mode is a node's type and permissions, given the read bits of the model's files.
@@ -104,6 +104,7 @@ func (f *openFile) Close() error                 { return nil }
 // readerAt leaves the end of the file to the io.SectionReader around it.
 type readerAt struct {
 	ctx     context.Context
+	node    Node
 	content blob.Blob
 }
 
@@ -115,5 +116,6 @@ func (r readerAt) ReadAt(p []byte, off int64) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	r.node.CountRead(len(p))
 	return len(p), nil
 }

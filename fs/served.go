@@ -21,7 +21,6 @@ const (
 type served struct {
 	blob.Blob
 	tree   *Tree
-	kind   Kind
 	cached blob.Blob
 	// end is where the last read ended, and run how many bytes in a row led up to that.
 	end, run atomic.Int64
@@ -43,7 +42,7 @@ func (n Node) Open(ctx context.Context) (blob.Blob, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &served{Blob: content, tree: n.tree, kind: n.kind}
+	s := &served{Blob: content, tree: n.tree}
 	if n.kind == Decoded && n.tree.model.Cache.Stats().Limit > 0 {
 		s.cached = n.tree.model.Cache.Over(cacheOwner{n.tree, n.ID()}, content, cacheBlockBytes)
 	}
@@ -57,19 +56,20 @@ func (s *served) ReadAt(ctx context.Context, p []byte, off int64) error {
 		s.run.Store(0)
 	}
 	endsStream := s.large.Swap(size > smallRead) && continues
-	if size <= smallRead && !endsStream && s.cached != nil {
+	if size <= smallRead && !endsStream && s.cached != nil && !blob.IsStreaming(ctx) {
 		from = s.cached
 	}
 	// One large read in the middle of a file is a slice, but at its start it is a whole tensor.
 	if run := s.run.Add(size); s.tree.model.Remote && run > streamingRun && (run > size || off <= smallRead) {
 		ctx = blob.Streaming(ctx)
 	}
-	if err := from.ReadAt(ctx, p, off); err != nil {
-		return err
+	return from.ReadAt(ctx, p, off)
+}
+
+// CountRead adds to the tree's counters. It is apart from reading, so that decoding ahead does not count.
+func (n Node) CountRead(bytes int) {
+	if n.kind != Live {
+		n.tree.reads.Add(1)
+		n.tree.bytesServed.Add(int64(bytes))
 	}
-	if s.kind != Live {
-		s.tree.reads.Add(1)
-		s.tree.bytesServed.Add(int64(len(p)))
-	}
-	return nil
 }

@@ -45,7 +45,11 @@ func (v *values) ReadAt(ctx context.Context, p []byte, off int64) error {
 	if err := blob.CheckRange(v.Size(), p, off); err != nil {
 		return err
 	}
-	return span.Read(&span.Bytes, p, off, v.valueBytes, formats.Tile*v.valueBytes, func(p []byte, off int64) error {
+	tile := int64(formats.Tile)
+	if v.encode != nil {
+		tile /= 2 // It shares the core's cache with what it is encoded into.
+	}
+	return span.Read(&span.Bytes, p, off, v.valueBytes, tile*v.valueBytes, func(p []byte, off int64) error {
 		return v.readValues(ctx, p, off/v.valueBytes)
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -86,14 +85,5 @@ func (s *settings) openTree(cmd *cobra.Command, source string, also ...string) (
 	if err != nil {
 		return nil, err
 	}
-	defer s.limitGarbage()
 	return fs.New(context.WithoutCancel(cmd.Context()), model, slices.Concat(s.Views, also)...)
-}
-
-// limitGarbage keeps memory near the cache's size. By default, Go would let it double.
-func (s *settings) limitGarbage() {
-	const slack = 16 << 20
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(int(min(max(100*slack/(s.CacheSize+1), 1), 50)))
-	}
 }

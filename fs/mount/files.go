@@ -1,13 +1,20 @@
 package mount
 
 import (
+	"context"
 	"fmt"
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
+	"github.com/ggufs/ggufs/blob"
 	"github.com/ggufs/ggufs/fs"
 )
+
+type openFile struct {
+	node    fs.Node
+	content blob.Blob
+}
 
 func (f *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	if in.Flags&syscall.O_ACCMODE != syscall.O_RDONLY {
@@ -28,7 +35,7 @@ func (f *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.lastHandle++
-	f.files[f.lastHandle], out.Fh = content, f.lastHandle
+	f.files[f.lastHandle], out.Fh = openFile{n, content}, f.lastHandle
 	return fuse.OK
 }
 
@@ -39,24 +46,36 @@ func (f *filesystem) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
 }
 
 func (f *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, dst []byte) (fuse.ReadResult, fuse.Status) {
-	n, err := f.read(in.Fh, dst, in.Offset)
-	if err != nil {
+	file := f.file(in.Fh)
+	dst = file.clip(dst, in.Offset)
+	if err := fill(f.ctx, file, dst, int64(in.Offset)); err != nil {
 		return nil, f.fail(err)
 	}
-	return fuse.ReadResultData(dst[:n]), fuse.OK
+	file.node.CountRead(len(dst))
+	return fuse.ReadResultData(dst), fuse.OK
 }
 
-// read fills dst up to the end of the file, or fails: the kernel takes a short reply for the end.
-func (f *filesystem) read(handle uint64, dst []byte, off uint64) (n int, err error) {
+// file trusts the kernel to read only what it has open.
+func (f *filesystem) file(handle uint64) openFile {
 	f.mu.RLock()
-	content := f.files[handle]
-	f.mu.RUnlock()
-	if content == nil {
-		return 0, syscall.EBADF
+	defer f.mu.RUnlock()
+	return f.files[handle]
+}
+
+// clip cuts a reply at the end of the file, and nowhere else: the kernel takes a short one for the end.
+func (file openFile) clip(reply []byte, off uint64) []byte {
+	size := uint64(file.content.Size())
+	return reply[:min(uint64(len(reply)), size-min(off, size))]
+}
+
+func fill(ctx context.Context, file openFile, reply []byte, off int64) (err error) {
+	if len(reply) == 0 {
+		return nil
 	}
-	if size := uint64(content.Size()); off < size {
-		n = int(min(uint64(len(dst)), size-off))
-		err = content.ReadAt(f.ctx, dst[:n], int64(off))
-	}
-	return n, err
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = panicError(cause)
+		}
+	}()
+	return file.content.ReadAt(ctx, reply, off)
 }

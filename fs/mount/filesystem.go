@@ -40,7 +40,7 @@ type filesystem struct {
 	direct bool
 
 	mu         sync.RWMutex
-	files      map[uint64]blob.Blob
+	files      map[uint64]openFile
 	lastHandle uint64
 	loggedAt   map[string]time.Time
 }
@@ -49,7 +49,7 @@ func newFilesystem(tree *fs.Tree, logger *log.Logger) *filesystem {
 	return &filesystem{
 		RawFileSystem: fuse.NewDefaultRawFileSystem(), ctx: context.Background(),
 		tree: tree, access: tree.Model().Access(), log: logger,
-		files: map[uint64]blob.Blob{}, loggedAt: map[string]time.Time{},
+		files: map[uint64]openFile{}, loggedAt: map[string]time.Time{},
 	}
 }
 

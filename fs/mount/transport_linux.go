@@ -10,6 +10,8 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
+
+	"github.com/ggufs/ggufs/internal/hugepage"
 )
 
 const (
@@ -17,8 +19,6 @@ const (
 	pollTime = 150 * time.Microsecond
 	// A request that takes longer than stallTime no longer holds up the others.
 	stallTime = time.Millisecond
-
-	hugePage = 2 << 20
 )
 
 // A transport moves requests and replies through /dev/fuse, in place of go-fuse's loop.
@@ -29,6 +29,7 @@ type transport struct {
 	device   int
 	fs       *filesystem
 	protocol *fuse.ProtocolServer
+	helper   *helper // or nil
 
 	listeners atomic.Int32
 	received  atomic.Int64
@@ -42,12 +43,10 @@ func serve(f *filesystem, point string, opts *fuse.MountOptions) (<-chan error, 
 	if f.tree.Model().Remote {
 		count = 32 // These mostly wait.
 	}
-	replies, err := unix.Mmap(-1, 0, count*largestRead+hugePage, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	replies, err := hugepage.Map(2 * count * largestRead)
 	if err != nil {
 		return nil, err
 	}
-	// The kernel pins a reply page by page, which is quicker within a huge page.
-	_ = unix.Madvise(replies, unix.MADV_HUGEPAGE)
 	device, err := attach(point, opts)
 	if err != nil {
 		return nil, errors.Join(err, unix.Munmap(replies))
@@ -59,7 +58,7 @@ func serve(f *filesystem, point string, opts *fuse.MountOptions) (<-chan error, 
 	}
 	workers := make([]*worker, count)
 	for i := range workers {
-		workers[i] = newWorker(t, replies[i*largestRead:][:largestRead])
+		workers[i] = newWorker(t, replies[2*i*largestRead:])
 	}
 	release := func() error { return errors.Join(unix.Close(device), unix.Munmap(replies)) }
 	if err := workers[0].handshake(); err != nil {
@@ -74,6 +73,11 @@ func serve(f *filesystem, point string, opts *fuse.MountOptions) (<-chan error, 
 func (t *transport) run(workers []*worker) (err error) {
 	var group sync.WaitGroup
 	var stop sync.Once
+	// A remote source needs the other core for its connections.
+	if runtime.NumCPU() > 1 && !t.fs.tree.Model().Remote {
+		t.helper = &helper{jobPosted: make(chan struct{}, 1)}
+		group.Go(func() { t.helper.run(t.stopped) })
+	}
 	for i, w := range workers {
 		group.Go(func() {
 			if i > 0 && !t.rest() {
@@ -152,7 +156,7 @@ func (t *transport) receive(request []byte, onIdle func()) (n int, waited bool, 
 			return n, waited, err
 		}
 		if time.Now().Before(deadline) {
-			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // The reader may need this very core.
+			yield()
 			continue
 		}
 		onIdle()

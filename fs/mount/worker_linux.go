@@ -5,6 +5,8 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
+
+	"github.com/ggufs/ggufs/blob"
 )
 
 // From the kernel's fuse.h.
@@ -13,27 +15,30 @@ const opRead, opInterrupt = 15, 36
 // A request is never this large, but the kernel insists on room for the largest write.
 const requestBytes = largestRead + 4096
 
-// An extent is the part of an open file that one request asks for.
-type extent struct {
-	handle, offset uint64
-	size           uint32
-}
+// Shorter reads are not worth decoding ahead of.
+const leastAhead = 128 << 10
 
-func (e extent) next() extent { return extent{e.handle, e.offset + uint64(e.size), e.size} }
+// A place is a byte of an open file.
+type place struct{ handle, offset uint64 }
 
 // A worker answers one request at a time. It handles reads itself, without allocating,
 // and passes the rest to go-fuse.
 type worker struct {
 	*transport
-	request, reply []byte
-	header         fuse.OutHeader
+	request, reply, spare []byte
+	header                fuse.OutHeader
 
-	// expected continues the last read. If ready is positive, reply already holds that many bytes of it.
-	expected extent
-	ready    int
+	// The last read ended at next, and ready holds what has been decoded from there on.
+	next  place
+	ready []byte
+	// lastLarge is where the last large read began.
+	lastLarge uint64
+	ahead     lookahead
 }
 
-func newWorker(t *transport, reply []byte) *worker { return &worker{transport: t, reply: reply} }
+func newWorker(t *transport, replies []byte) *worker {
+	return &worker{transport: t, reply: replies[:largestRead], spare: replies[largestRead:][:largestRead], ahead: lookahead{ctx: blob.Streaming(t.fs.ctx)}}
+}
 
 // handshake answers the kernel's first request, which says what it can do.
 func (w *worker) handshake() error {
@@ -67,7 +72,7 @@ func (w *worker) run() error {
 	}
 }
 
-func (w *worker) forgetAhead() { w.ready = 0 }
+func (w *worker) forgetAhead() { w.ready = nil }
 
 func (w *worker) delegate(n int) {
 	w.forgetAhead()
@@ -80,37 +85,44 @@ func (w *worker) delegate(n int) {
 }
 
 func (w *worker) read(in *fuse.ReadIn, waited bool) {
-	asked := extent{in.Fh, in.Offset, in.Size}
-	sequential := asked == w.expected
+	file, sequential := w.fs.file(in.Fh), w.next == place{in.Fh, in.Offset}
 	if !waited && !sequential { // Requests are queueing, so there are several readers.
 		w.addListener()
 	}
-	n, status := w.ready, fuse.OK
-	if !sequential || n == 0 {
-		var err error
-		if n, err = w.fill(asked); err != nil {
-			n, status = 0, w.fs.fail(err)
+	reply := file.clip(w.reply[:in.Size], in.Offset)
+	w.next = place{in.Fh, in.Offset + uint64(len(reply))}
+	if sequential && len(reply) <= len(w.ready) {
+		reply, w.ready = w.ready[:len(reply)], w.ready[len(reply):]
+	} else {
+		w.forgetAhead()
+		if err := fill(w.fs.ctx, file, reply, int64(in.Offset)); err != nil {
+			w.send(nil, w.fs.fail(err))
+			return
 		}
 	}
-	w.send(w.reply[:n], status)
-	w.expected, w.ready = asked.next(), 0
-
-	// A streaming reader now spends a while on its own pages: decode its next piece meanwhile.
-	const leastAhead = 128 << 10
-	if sequential && n >= leastAhead {
-		if n, err := w.fill(w.expected); err == nil {
-			w.ready = n
-		}
+	file.node.CountRead(len(reply))
+	if len(reply) < leastAhead {
+		w.send(reply, fuse.OK)
+		return
 	}
-}
+	// The kernel cuts a read into an unaligned buffer in two, so the stride may be more than one request.
+	stride := min(max(uint64(len(reply)), in.Offset-w.lastLarge), largestRead)
+	if w.lastLarge = in.Offset; !sequential || len(w.ready) > 0 {
+		w.send(reply, fuse.OK)
+		return
+	}
 
-func (w *worker) fill(e extent) (n int, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = panicError(cause)
-		}
-	}()
-	return w.fs.read(e.handle, w.reply[:e.size], e.offset)
+	// A streaming reader spends a while on its own pages after each reply: decode the next meanwhile.
+	// Only a direct read names an owner. A reader that maps the file is busy all along, so its core is not free.
+	helped := w.helper != nil && in.ReadFlags&fuse.READ_LOCKOWNER != 0
+	if helped {
+		w.reply, w.spare = w.spare, w.reply
+	}
+	if w.ahead.start(file, w.reply[:stride], w.next.offset); helped {
+		w.helper.post(&w.ahead)
+	}
+	w.send(reply, fuse.OK)
+	w.ready = w.ahead.finish()
 }
 
 // send ignores errors: they mean that the request, or the mount, has gone.

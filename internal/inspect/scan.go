@@ -15,7 +15,7 @@ import (
 // Progress is told how many weights have been read.
 type Progress func(done, total int64)
 
-const chunkWeights = 32 * formats.Tile
+const chunkWeights = 16 * formats.Tile
 
 // A tile is the same range of each tensor of a job.
 type tile struct {

@@ -18,7 +18,7 @@ import (
 var (
 	repoKinds = []string{"models", "datasets", "spaces", "kernels"}
 	// After the kind come the id, a revision, in which only refs may have slashes, and a path.
-	addressForm = regexp.MustCompile(`(?s)^([\w.-]{1,96}/[\w.-]{1,96})(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?(?:/(.*))?$`)
+	addressForm = regexp.MustCompile(`(?s)^([\w.-]+/[\w.-]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?(?:/(.*))?$`)
 	commitForm  = regexp.MustCompile(`^[0-9a-f]{40}$`)
 	hashForm    = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
 )

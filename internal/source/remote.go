@@ -22,6 +22,8 @@ const (
 	aheadBytes  = 64 << 20
 )
 
+var arriving span.Pool[byte]
+
 // A remote is an object read through the cache. Readers of one block share its request.
 type remote struct {
 	object *object
@@ -32,11 +34,11 @@ type remote struct {
 	pending map[int64]*block
 }
 
-// A block is on its way. The last of its users hands it to the cache, which may reuse its memory.
+// A block is on its way. The last of its users hands it to the cache.
 type block struct {
 	index int64
 	done  chan struct{}
-	data  []byte
+	data  *[]byte
 	err   error
 	users int
 }
@@ -54,7 +56,7 @@ func probe(ctx context.Context, o *object) (*remote, error) {
 			return err
 		}
 		defer body.Close()
-		first = o.set.remoteCache.Miss(min(o.size, blockBytes))
+		first = make([]byte, min(o.size, blockBytes))
 		n, err := io.ReadFull(body, first)
 		if o.set.bytesRead.Add(int64(n)); err != nil {
 			first = nil // The size is what matters here; a read will ask again.
@@ -101,7 +103,7 @@ func (r *remote) ReadAt(ctx context.Context, p []byte, off int64) (err error) {
 			select {
 			case <-b.done:
 				if dst, skip := part(b.index); b.err == nil {
-					copy(dst, b.data[skip:])
+					copy(dst, (*b.data)[skip:])
 				}
 				err = b.err
 			case <-ctx.Done():
@@ -127,7 +129,8 @@ func (r *remote) release(b *block) {
 	defer r.mu.Unlock()
 	if b.users--; r.pending[b.index] == b && b.users == 0 {
 		delete(r.pending, b.index)
-		r.cache.Put(r.key(b.index), b.data)
+		r.cache.Put(r.key(b.index), *b.data)
+		arriving.Put(b.data)
 	}
 }
 
@@ -175,10 +178,10 @@ func (r *remote) fetch(run []*block) {
 			for len(run) > 0 && err == nil {
 				b := run[0]
 				if b.data == nil {
-					b.data = r.cache.Miss(min(blockBytes, r.size-b.index*blockBytes))
+					b.data = arriving.Get(min(blockBytes, r.size-b.index*blockBytes))
 				}
 				var n int
-				n, err = io.ReadFull(body, b.data[at%blockBytes:])
+				n, err = io.ReadFull(body, (*b.data)[at%blockBytes:])
 				if at += int64(n); err == nil {
 					close(b.done)
 					r.release(b)

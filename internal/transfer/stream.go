@@ -14,7 +14,7 @@ import (
 // Stream writes content to out. With a second core, it decodes one piece while it writes another.
 func Stream(ctx context.Context, out *os.File, content blob.Blob) error {
 	// A piece stays in the core's cache between being decoded and being written.
-	const pieceBytes = 256 << 10
+	const pieceBytes = 512 << 10
 	growPipe(out)
 	if content.Size() > 4*pieceBytes {
 		ctx = blob.Streaming(ctx)

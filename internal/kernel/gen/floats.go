@@ -58,13 +58,15 @@ func (b *builder) roundOff(v *expr, bits int) *expr {
 	return b.shift(b.do(opAddInt, b.plus(v, 1<<(bits-1)-1), b.and(b.shift(v, -bits), 1)), -bits)
 }
 
-// narrow mirrors the portable function of that name.
+// narrow adds a pivot whose last place is worth one step of the smaller format, so the addition does
+// the rounding. The pivot's low bits hold the code that the value's binade starts from.
 func (b *builder) narrow(v *expr, fractionBits, bias, overflow, nan int) *expr {
+	dropped, leastNormal := 23-fractionBits, (128-bias)<<23
 	size := b.and(v, magnitude)
-	pivot := b.integer((151 - bias - fractionBits) << 23)
-	subnormal := b.do(opSubInt, b.do(opAdd, size, pivot), pivot)
-	normal := b.do(opMinInt, b.roundOff(b.plus(size, (bias-127)<<23), 23-fractionBits), b.integer(overflow))
-	code := b.do(opIfGreater, b.integer((128-bias)<<23), size, subnormal, normal)
+	capped := b.do(opMinInt, size, b.integer(overflow<<dropped+(127-bias)<<23))
+	binade := b.do(opMaxInt, b.and(capped, infinity), b.integer(leastNormal))
+	pivot := b.do(opAddInt, b.plus(binade, dropped<<23-leastNormal>>dropped), b.shift(binade, -dropped))
+	code := b.and(b.do(opAdd, capped, pivot), 0x7f)
 	if nan != overflow {
 		code = b.do(opIfGreater, size, b.integer(infinity), b.integer(nan), code)
 	}

@@ -1,0 +1,3 @@
+package hugepage
+
+func advise([]byte) {}
