@@ -1,10 +1,6 @@
 package cache
 
-import (
-	"golang.org/x/sys/unix"
-
-	"github.com/ggufs/ggufs/internal/hugepage"
-)
+import "github.com/ggufs/ggufs/internal/hugepage"
 
 const (
 	pageBytes  = 8 << 10
@@ -44,6 +40,6 @@ func (a *arena) take(count int) ([]int32, bool) {
 
 func (a *arena) release() {
 	for _, chunk := range a.chunks {
-		_ = unix.Munmap(chunk)
+		hugepage.Unmap(chunk)
 	}
 }

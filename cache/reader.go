@@ -6,14 +6,12 @@ import (
 	"sync/atomic"
 
 	"github.com/ggufs/ggufs/blob"
+	"github.com/ggufs/ggufs/internal/hugepage"
 	"github.com/ggufs/ggufs/internal/span"
 )
 
 // A reader that misses this many bytes in a row is streaming.
 const streamBytes = 1 << 20
-
-// largeBlocks is a pool apart, or every buffer of the read path would grow to their size.
-var largeBlocks span.Pool[byte]
 
 // A Reader is a blob that is read through a cache, in whole blocks. A streaming
 // read drops the blocks behind it, so it neither fills the cache nor flushes it.
@@ -72,16 +70,27 @@ func (r *Reader) load(ctx context.Context, key Key, p []byte, skip int64) error 
 		r.cache.Drop(Key{key.Owner, key.Index - 2})
 	}
 	start := key.Index * r.blockBytes
-	pool := &span.Bytes
-	if r.blockBytes > streamBytes {
-		pool = &largeBlocks
+	return withBuffer(min(r.blockBytes, r.Size()-start), func(block []byte) error {
+		if err := r.source.ReadAt(ctx, block, start); err != nil {
+			return err
+		}
+		copy(p, block[skip:])
+		r.cache.Put(key, block)
+		return nil
+	})
+}
+
+// withBuffer keeps large buffers out of the pool, where all would grow to their size.
+func withBuffer(size int64, use func([]byte) error) error {
+	if size <= hugepage.Size/2 {
+		buffer := span.Bytes.Get(size)
+		defer span.Bytes.Put(buffer)
+		return use(*buffer)
 	}
-	block := pool.Get(min(r.blockBytes, r.Size()-start))
-	defer pool.Put(block)
-	if err := r.source.ReadAt(ctx, *block, start); err != nil {
+	buffer, err := hugepage.Map(int(span.Count(size, hugepage.Size) * hugepage.Size))
+	if err != nil {
 		return err
 	}
-	copy(p, (*block)[skip:])
-	r.cache.Put(key, *block)
-	return nil
+	defer hugepage.Unmap(buffer)
+	return use(buffer[:size])
 }

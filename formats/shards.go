@@ -22,12 +22,15 @@ func (e *FileError) Unwrap() error { return e.Err }
 
 type progressKey struct{}
 
-// parallelReads is enough to hide a network's latency when many small pieces are needed.
-const parallelReads = 16
+// ParallelReads is enough to hide a network's latency when many small pieces are needed.
+const ParallelReads = 16
 
-// Parallel calls read for 0 to n-1, several at a time. Of the errors it returns the
-// lowest-numbered, so that a message does not depend on timing.
-func Parallel(n int, read func(i int) error) error {
+// Parallel calls read for 0 to n-1, up to workers at a time. Of the errors it returns
+// the lowest-numbered, so that a message does not depend on timing.
+func Parallel(n, workers int, read func(i int) error) error {
+	if n == 1 {
+		return read(0)
+	}
 	var (
 		group    sync.WaitGroup
 		next     atomic.Int64
@@ -35,7 +38,7 @@ func Parallel(n int, read func(i int) error) error {
 		first    error
 		failedAt = n
 	)
-	for range min(n, parallelReads) {
+	for range min(n, workers) {
 		group.Go(func() {
 			for i := int(next.Add(1) - 1); i < n; i = int(next.Add(1) - 1) {
 				if err := read(i); err != nil {
@@ -57,7 +60,7 @@ func Parallel(n int, read func(i int) error) error {
 func OpenExisting(ctx context.Context, folder blob.Folder, names ...string) (map[string]blob.Blob, error) {
 	var mu sync.Mutex
 	files := map[string]blob.Blob{}
-	return files, Parallel(len(names), func(i int) error {
+	return files, Parallel(len(names), ParallelReads, func(i int) error {
 		file, err := folder.Open(ctx, names[i])
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
@@ -76,7 +79,7 @@ func EachShard(ctx context.Context, names []string, read func(i int) error) erro
 	progress, _ := ctx.Value(progressKey{}).(func(done, total int))
 	var mu sync.Mutex
 	done := 0
-	return Parallel(len(names), func(i int) error {
+	return Parallel(len(names), ParallelReads, func(i int) error {
 		if err := read(i); err != nil {
 			return &FileError{names[i], err}
 		}

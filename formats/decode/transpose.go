@@ -2,6 +2,7 @@ package decode
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/ggufs/ggufs/blob"
 	"github.com/ggufs/ggufs/cache"
@@ -73,25 +74,33 @@ func (t *transposed) ReadAt(ctx context.Context, p []byte, off int64) error {
 
 // readColumns turns width columns, the first of which starts at a given word, into rows of dst.
 func (t *transposed) readColumns(ctx context.Context, dst []float32, start, width int64) error {
-	tile := span.Floats.Get(formats.Tile)
-	defer span.Floats.Put(tile)
-	step := formats.Tile / width
+	// Reading across a gap of this many words costs less than another call.
+	const shortGap = 2048
+	stride := width
+	if t.columns-width < shortGap && t.columns <= formats.Tile {
+		stride = t.columns
+	}
+	step := formats.Tile / stride
 	if step > 16 {
 		step -= step % 16 // whole cache lines of dst
 	}
-	for row := int64(0); row < t.rows; row += step {
-		src, run := (*tile)[:min(step, t.rows-row)*width], width
-		if width == t.columns {
-			run = int64(len(src))
+	readRows := func(row int64) error {
+		rows := min(step, t.rows-row)
+		tile, run := span.Floats.Get((rows-1)*stride+width), width
+		defer span.Floats.Put(tile)
+		if stride == t.columns {
+			run = int64(len(*tile))
 		}
-		for at := int64(0); at < int64(len(src)); at += run {
-			if err := t.Blob.ReadAt(ctx, kernel.Bytes(src[at:at+run]), (start+(row+at/width)*t.columns)*wordBytes); err != nil {
+		for at := int64(0); at < int64(len(*tile)); at += run {
+			if err := t.Blob.ReadAt(ctx, kernel.Bytes((*tile)[at:at+run]), (start+(row+at/width)*t.columns)*wordBytes); err != nil {
 				return err
 			}
 		}
-		kernel.Transpose(dst[row:], src, int(width), int(t.rows))
+		kernel.Transpose(dst[row:], *tile, int(rows), int(width), int(t.rows), int(stride))
+		return nil
 	}
-	return nil
+	// Every reader of the tensor waits for this band, so their cores are free.
+	return formats.Parallel(int(span.Count(t.rows, step)), min(runtime.GOMAXPROCS(0), 4), func(i int) error { return readRows(int64(i) * step) })
 }
 
 // floats only takes reads of whole values.

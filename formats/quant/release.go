@@ -116,7 +116,7 @@ func (r *Release) loadComfy(ctx context.Context) error {
 		}
 	}
 	layers := make([]Settings, len(markers))
-	err := formats.Parallel(len(markers), func(i int) error {
+	err := formats.Parallel(len(markers), formats.ParallelReads, func(i int) error {
 		layers[i] = Settings{} // An unreadable marker names no format, so its layer is withheld.
 		if err := ReadJSON(ctx, markers[i], &layers[i]); !errors.As(err, new(unfit)) {
 			return err

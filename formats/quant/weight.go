@@ -23,7 +23,7 @@ func Register(read Reader) {
 			return nil, err
 		}
 		weights := make([]*Weight, len(c.Stored))
-		err = formats.Parallel(len(weights), func(i int) error {
+		err = formats.Parallel(len(weights), formats.ParallelReads, func(i int) error {
 			w, err := read(ctx, r, c.Stored[i])
 			if reason, ok := errors.AsType[unfit](err); ok {
 				w.Tensor, err = w.Withhold("%s: %s", w.Type, reason), nil

@@ -49,7 +49,8 @@ func serve(f *filesystem, point string, opts *fuse.MountOptions) (<-chan error, 
 	}
 	device, err := attach(point, opts)
 	if err != nil {
-		return nil, errors.Join(err, unix.Munmap(replies))
+		hugepage.Unmap(replies)
+		return nil, err
 	}
 	opts.ExtraCapabilities = fuse.CAP_DIRECT_IO_ALLOW_MMAP
 	t := &transport{
@@ -60,7 +61,10 @@ func serve(f *filesystem, point string, opts *fuse.MountOptions) (<-chan error, 
 	for i := range workers {
 		workers[i] = newWorker(t, replies[2*i*largestRead:])
 	}
-	release := func() error { return errors.Join(unix.Close(device), unix.Munmap(replies)) }
+	release := func() error {
+		hugepage.Unmap(replies)
+		return unix.Close(device)
+	}
 	if err := workers[0].handshake(); err != nil {
 		_, _ = release(), detach(point, true)
 		return nil, fmt.Errorf("starting FUSE: %w", err)
@@ -119,7 +123,7 @@ func signal(c chan<- struct{}) {
 	}
 }
 
-// watch adds a listener when every worker is stuck in a request. It sleeps while the mount is idle.
+// watch adds a listener when a request waits and every worker is stuck in another. It sleeps while the mount is idle.
 func (t *transport) watch() {
 	for {
 		select {
@@ -136,10 +140,18 @@ func (t *transport) watch() {
 			}
 			if t.received.Load() == before {
 				idle = t.listeners.Load() > 0
-				t.addListener()
+				if t.awaitRequest(0) {
+					t.addListener()
+				}
 			}
 		}
 	}
+}
+
+// awaitRequest reports whether a request is there within the timeout. A negative one is for ever.
+func (t *transport) awaitRequest(milliseconds int) bool {
+	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(t.device), Events: unix.POLLIN}}, milliseconds)
+	return n > 0
 }
 
 // receive returns the length of the next request, and whether it had to wait for it.
@@ -161,7 +173,7 @@ func (t *transport) receive(request []byte, onIdle func()) (n int, waited bool, 
 		}
 		onIdle()
 		if listeners := t.listeners.Load(); listeners == 1 {
-			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(t.device), Events: unix.POLLIN}}, -1)
+			t.awaitRequest(-1)
 		} else if t.listeners.CompareAndSwap(listeners, listeners-1) {
 			if !t.rest() {
 				return 0, true, unix.ENODEV

@@ -7,7 +7,7 @@ import "golang.org/x/sys/unix"
 // Size is that of a huge page.
 const Size = 2 << 20
 
-// Map returns zeroed memory, which costs nothing until it is touched. unix.Munmap frees it.
+// Map returns zeroed memory, which costs nothing until it is touched.
 func Map(size int) ([]byte, error) {
 	memory, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
 	if err == nil {
@@ -15,3 +15,6 @@ func Map(size int) ([]byte, error) {
 	}
 	return memory, err
 }
+
+// Unmap frees what Map returned.
+func Unmap(memory []byte) { _ = unix.Munmap(memory) }

@@ -1,7 +1,5 @@
 package kernel
 
-import "unsafe"
-
 // An Operation combines values with operands in place, rounding once.
 type Operation int
 
@@ -52,12 +50,5 @@ func (op Operation) constant(dst []float32, operand float32) {
 		case Divide:
 			dst[i] = v / operand
 		}
-	}
-}
-
-// Gather sets dst[i] to the entry of table that the i-th int32 of index names.
-func Gather(dst, table []float32, index []byte) {
-	for i, at := range unsafe.Slice((*uint32)(address(index[:4*len(dst)])), len(dst)) {
-		dst[i] = table[at]
 	}
 }

@@ -1,10 +1,12 @@
 package kernel
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -148,15 +150,40 @@ func TestReductionsEqualPortable(t *testing.T) {
 }
 
 func TestTranspose(t *testing.T) {
-	rng := rand.New(rand.NewPCG(9, 10))
-	const rows, columns, stride = 11, 7, 13
-	src, dst := Floats(guarded(t, rng, rows*columns*4)), Floats(guarded(t, rng, ((columns-1)*stride+rows)*4))
-	Transpose(dst, src, columns, stride)
-	for i, want := range src {
-		if r, c := i/columns, i%columns; math.Float32bits(dst[c*stride+r]) != math.Float32bits(want) {
-			t.Fatalf("cell %d,%d was not moved", r, c)
+	eachLevel(t, func(t *testing.T) {
+		rng := rand.New(rand.NewPCG(9, 10))
+		for range 200 {
+			rows, columns := 1+rng.IntN(33), 1+rng.IntN(33)
+			dstStride, srcStride := rows+rng.IntN(3), columns+rng.IntN(3)
+			src, dst := Floats(guarded(t, rng, 4*((rows-1)*srcStride+columns))), Floats(guarded(t, rng, 4*((columns-1)*dstStride+rows)))
+			want := slices.Clone(dst)
+			for i := range rows * columns {
+				want[i%columns*dstStride+i/columns] = src[i/columns*srcStride+i%columns]
+			}
+			if Transpose(dst, src, rows, columns, dstStride, srcStride); !slices.Equal(Bytes(dst), Bytes(want)) {
+				t.Fatalf("%d rows of %d are misplaced", rows, columns)
+			}
 		}
-	}
+	})
+}
+
+func TestGather(t *testing.T) {
+	eachLevel(t, func(t *testing.T) {
+		rng := rand.New(rand.NewPCG(11, 12))
+		for _, entries := range []int{1, 16, 17, 64, 112, 1000} {
+			for _, count := range []int{0, 3, 128, 5000} {
+				table, dst, index := Floats(guarded(t, rng, 4*entries)), Floats(guarded(t, rng, 4*count)), guarded(t, rng, 4*count)
+				want := make([]float32, count)
+				for i := range want {
+					at := rng.IntN(entries)
+					binary.LittleEndian.PutUint32(index[4*i:], uint32(at))
+					want[i] = table[at]
+				}
+				Gather(dst, table, index)
+				requireSame(t, fmt.Sprint(entries, " entries"), dst, want)
+			}
+		}
+	})
 }
 
 func TestLevelCap(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"math/big"
+	"math/bits"
 	"strconv"
 	"sync"
 )
@@ -11,66 +13,85 @@ import (
 // TextBytes is the width of a value in text: C's %15.8e, then a tab.
 const TextBytes = 16
 
-// Decimal exponents of float32 run from -45 to 38.
-const leastExponent, exponents = -46, 86
-
-// A decade scales the values from its start to the next decade's to nine digits.
+// A decade turns the values of one binade that share a decimal exponent into nine digits.
 type decade struct {
-	start, scale float64
-	suffix       uint64 // "e-05\t", in its place in the second half of the text
+	// scale is the worth of a significand's last place, in 2^-56ths of the last digit.
+	scale uint64
+	// doubt is how far below a tie the product may fall and be wrong, as scale was rounded down.
+	doubt  uint64
+	suffix uint64 // "e-05\t", in its place in the second half of the text
 }
 
-var decades = sync.OnceValue(func() *[exponents]decade {
-	table := new([exponents]decade)
-	for i := range table {
-		e := i + leastExponent
-		table[i] = decade{math.Pow10(e), math.Pow10(8 - e), binary.LittleEndian.Uint64(fmt.Appendf(make([]byte, 3), "e%+03d\t", e))}
+// A binade spans at most two decades. The second begins at the value whose bits are start.
+type binade struct {
+	start   uint32
+	decades [2]decade
+}
+
+func suffix(decimal int) uint64 {
+	return binary.LittleEndian.Uint64(fmt.Appendf(make([]byte, 3), "e%+03d\t", decimal))
+}
+
+// power is 2^binary * 10^decimal, rounded down, and whether that is exact.
+func power(binary, decimal int) (uint64, bool) {
+	part := func(binary, decimal int) *big.Int {
+		n := big.NewInt(10)
+		return n.Lsh(n.Exp(n, big.NewInt(int64(max(decimal, 0))), nil), uint(max(binary, 0)))
+	}
+	whole, rest := new(big.Int).QuoRem(part(binary, decimal), part(-binary, -decimal), new(big.Int))
+	return whole.Uint64(), rest.Sign() == 0
+}
+
+var binades = sync.OnceValue(func() *[256]binade {
+	table, spelled := new([256]binade), decade{doubt: math.MaxUint64}
+	table[0], table[255] = binade{1, [2]decade{{suffix: suffix(0)}, spelled}}, binade{0, [2]decade{spelled, spelled}}
+	for exponent := 1; exponent < 255; exponent++ {
+		b, decimal := &table[exponent], int(math.Floor(float64(exponent-127)*math.Log10(2)))
+		significand, exact := power(150-exponent, decimal+1)
+		if !exact {
+			significand++
+		}
+		b.start = uint32(exponent-1)<<23 + uint32(min(significand, 1<<24))
+		for i := range b.decades {
+			d := &b.decades[i]
+			if d.scale, exact = power(exponent-150+56, 8-decimal-i); !exact {
+				d.doubt = 1 << 32
+			}
+			d.suffix = suffix(decimal + i)
+		}
 	}
 	return table
 })
 
 // ToText writes each value in TextBytes bytes, with the digits that C's printf gives.
 func ToText(dst []byte, src []float32) {
-	table := decades()
+	const half = 1 << 63
+	table := binades()
 	for i, v := range src {
-		text, size := dst[TextBytes*i:][:TextBytes], math.Abs(float64(v))
-		sign := uint64(' ' + ('-'-' ')*(math.Float32bits(v)>>31))
-		if math.Float32bits(v)&magnitudeBits >= infinityBits {
-			spell(text, v)
+		text, word := (*[TextBytes]byte)(dst[TextBytes*i:]), math.Float32bits(v)
+		b := &table[uint8(word>>23)]
+		d := &b.decades[(b.start-1-word&magnitudeBits)>>31]
+		digits, fraction := bits.Mul64(uint64(word<<8|1<<31), d.scale)
+		_, up := bits.Add64(fraction, half-1+digits&1, 0) // to nearest even
+		if digits += up; half-fraction < d.doubt || digits >= 1e9 {
+			spell(text[:], v)
 			continue
 		}
-		// 1233/4096 is a little under log10(2), so this is the decade or the one before.
-		at := (int(math.Float64bits(size)>>52)-1023)*1233>>12 - leastExponent
-		if size == 0 {
-			at = -leastExponent
-		}
-		step := 0
-		if size >= table[at+1].start {
-			step = 1
-		}
-		at += step
-		scaled := float64(size * table[at].scale)
-		rounded := scaled + 0x1p52 - 0x1p52
-		// The product is exact from 1e-4 to 1e9. Elsewhere a near tie needs exact arithmetic.
-		if exact := uint(at+leastExponent+4) <= 12; rounded >= 1e9 || !exact && math.Abs(scaled-rounded) > 0.4999 {
-			spell(text, v)
-			continue
-		}
-		digits := uint64(int64(rounded))
-		rest := eightDigits(digits % 1e8)
-		binary.LittleEndian.PutUint64(text, sign|('0'+digits/1e8)<<8|'.'<<16|rest<<24)
-		binary.LittleEndian.PutUint64(text[8:], rest>>40|table[at].suffix)
+		millions, thousands := uint32(digits)/1e6, uint32(digits)/1e3
+		first, second, third := triples[millions%1024], triples[(thousands-1e3*millions)%1024], triples[(uint32(digits)-1e3*thousands)%1024]
+		sign := uint64(' ' + ('-'-' ')*(word>>31))
+		binary.LittleEndian.PutUint64(text[:], sign|first&0xff<<8|'.'<<16|first>>8<<24|second<<40)
+		binary.LittleEndian.PutUint64(text[8:], third|d.suffix)
 	}
 }
 
-// eightDigits spells n, first digit in the lowest byte, by halving all its pieces at once.
-func eightDigits(n uint64) uint64 {
-	n = n/1e4 | n%1e4<<32
-	high := n * 10486 >> 20 & 0x7f_0000007f
-	n = high | (n-100*high)<<16
-	high = n * 103 >> 10 & 0x000f_000f_000f_000f
-	return high | (n-10*high)<<8 | 0x30303030_30303030
-}
+// triples spells 000 to 999, first digit in the lowest byte. Its length spares a bounds check.
+var triples = func() (table [1024]uint64) {
+	for n := range uint64(1000) {
+		table[n] = 0x303030 + n/100 + n/10%10<<8 + n%10<<16
+	}
+	return table
+}()
 
 func spell(text []byte, v float32) {
 	var room [TextBytes]byte

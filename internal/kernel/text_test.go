@@ -27,6 +27,17 @@ func TestTextHasPrintfsDigits(t *testing.T) {
 	}
 }
 
+func BenchmarkText(b *testing.B) {
+	values, text := make([]float32, 1<<12), make([]byte, TextBytes<<12)
+	for i := range values {
+		values[i] = float32(0.02 * rand.NormFloat64())
+	}
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		ToText(text, values)
+	}
+}
+
 func TestTextSpellsNonFiniteValuesAsCDoes(t *testing.T) {
 	for bits, word := range map[uint32]string{0x7f800000: "inf", 0xff800000: "-inf", 0x7fc00000: "nan", 0xffc00001: "-nan"} {
 		text := make([]byte, TextBytes)

@@ -1,22 +1,21 @@
 package kernel
 
-// Transpose copies src, which has rows of the given length, so that each column
-// becomes the start of a row of dst. Those rows are stride cells apart. Cells are
-// only moved, so they may hold any bits.
-func Transpose(dst, src []float32, columns, stride int) {
-	r, rows := 0, len(src)/columns
-	// Four rows at a time share a bounds check and the cache line that they write to.
-	for ; r+4 <= rows; r += 4 {
-		a, b := src[r*columns:][:columns], src[(r+1)*columns:][:columns]
-		c, d := src[(r+2)*columns:][:columns], src[(r+3)*columns:][:columns]
-		for j := range a {
-			out := (*[4]float32)(dst[j*stride+r:])
-			out[0], out[1], out[2], out[3] = a[j], b[j], c[j], d[j]
+// side is that of the squares that the vector form moves.
+const side = 8
+
+// Transpose copies each column of src to a row of dst. Strides are the distances between
+// rows. Cells are only moved, so they may hold any bits.
+func Transpose(dst, src []float32, rows, columns, dstStride, srcStride int) {
+	dst, src = dst[:(columns-1)*dstStride+rows], src[:(rows-1)*srcStride+columns]
+	for c := 0; c < columns; c += side {
+		done := 0
+		if c+side <= columns {
+			done = transposeStrip(dst[c*dstStride:], src[c:], rows, dstStride, srcStride)
 		}
-	}
-	for ; r < rows; r++ {
-		for j, v := range src[r*columns:][:columns] {
-			dst[j*stride+r] = v
+		for j := c; j < min(c+side, columns) && done < rows; j++ {
+			for r, row := done, dst[j*dstStride:][:rows]; r < len(row); r++ {
+				row[r] = src[r*srcStride+j]
+			}
 		}
 	}
 }

@@ -48,6 +48,7 @@ func toE5M2AVX2(dst, src, table unsafe.Pointer, steps, repeat int)
 func lowNibblesAVX2(dst, src, table unsafe.Pointer, steps, repeat int)
 func highNibblesAVX2(dst, src, table unsafe.Pointer, steps, repeat int)
 func wordNibblesAVX2(dst, src, table unsafe.Pointer, steps, repeat int)
+func gatherAVX2(dst, src, table unsafe.Pointer, steps, repeat int)
 func unsigned2AVX2(dst, src, table unsafe.Pointer, steps, repeat int)
 func unsigned3AVX2(dst, src, table unsafe.Pointer, steps, repeat int)
 func unsigned4AVX2(dst, src, table unsafe.Pointer, steps, repeat int)
@@ -106,6 +107,7 @@ var routinesAVX2 = routineSet{
 	lowNibblesRoutine:     {lowNibblesAVX2, 32},
 	highNibblesRoutine:    {highNibblesAVX2, 32},
 	wordNibblesRoutine:    {wordNibblesAVX2, 32},
+	gatherRoutine:         {gatherAVX2, 32},
 	unsigned2Routine:      {unsigned2AVX2, 32},
 	unsigned3Routine:      {unsigned3AVX2, 32},
 	unsigned4Routine:      {unsigned4AVX2, 32},

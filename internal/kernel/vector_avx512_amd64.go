@@ -48,6 +48,7 @@ func toE5M2AVX512(dst, src, table unsafe.Pointer, steps, repeat int)
 func lowNibblesAVX512(dst, src, table unsafe.Pointer, steps, repeat int)
 func highNibblesAVX512(dst, src, table unsafe.Pointer, steps, repeat int)
 func wordNibblesAVX512(dst, src, table unsafe.Pointer, steps, repeat int)
+func gatherAVX512(dst, src, table unsafe.Pointer, steps, repeat int)
 func unsigned2AVX512(dst, src, table unsafe.Pointer, steps, repeat int)
 func unsigned3AVX512(dst, src, table unsafe.Pointer, steps, repeat int)
 func unsigned4AVX512(dst, src, table unsafe.Pointer, steps, repeat int)
@@ -106,6 +107,7 @@ var routinesAVX512 = routineSet{
 	lowNibblesRoutine:     {lowNibblesAVX512, 32},
 	highNibblesRoutine:    {highNibblesAVX512, 32},
 	wordNibblesRoutine:    {wordNibblesAVX512, 32},
+	gatherRoutine:         {gatherAVX512, 64},
 	unsigned2Routine:      {unsigned2AVX512, 32},
 	unsigned3Routine:      {unsigned3AVX512, 32},
 	unsigned4Routine:      {unsigned4AVX512, 32},

@@ -46,6 +46,7 @@ const (
 	lowNibblesRoutine
 	highNibblesRoutine
 	wordNibblesRoutine
+	gatherRoutine
 	unsigned2Routine
 	unsigned3Routine
 	unsigned4Routine

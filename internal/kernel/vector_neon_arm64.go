@@ -48,6 +48,7 @@ func toE5M2NEON(dst, src, table unsafe.Pointer, steps, repeat int)
 func lowNibblesNEON(dst, src, table unsafe.Pointer, steps, repeat int)
 func highNibblesNEON(dst, src, table unsafe.Pointer, steps, repeat int)
 func wordNibblesNEON(dst, src, table unsafe.Pointer, steps, repeat int)
+func gatherNEON(dst, src, table unsafe.Pointer, steps, repeat int)
 func unsigned2NEON(dst, src, table unsafe.Pointer, steps, repeat int)
 func unsigned3NEON(dst, src, table unsafe.Pointer, steps, repeat int)
 func unsigned4NEON(dst, src, table unsafe.Pointer, steps, repeat int)
@@ -106,6 +107,7 @@ var routinesNEON = routineSet{
 	lowNibblesRoutine:     {lowNibblesNEON, 32},
 	highNibblesRoutine:    {highNibblesNEON, 32},
 	wordNibblesRoutine:    {wordNibblesNEON, 32},
+	gatherRoutine:         {gatherNEON, 16},
 	unsigned2Routine:      {unsigned2NEON, 32},
 	unsigned3Routine:      {unsigned3NEON, 32},
 	unsigned4Routine:      {unsigned4NEON, 32},

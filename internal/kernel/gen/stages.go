@@ -13,6 +13,13 @@ func stageRoutines() []routine {
 		direct("wordNibbles", 32, 128, func(b *builder, i index) *expr {
 			return b.lookup(b.shift(b.do(opShiftLeftBy, b.load(src, 4*i[0]), b.read(opSplat, table, 4, 64)), -28))
 		}),
+		// The word after the table is the index of its first entry. Lower indexes keep what dst has.
+		{name: "gather", scalable: true, values: 4, srcBytes: 16, dstBytes: 16, describe: func(b *builder) {
+			b.output(func(i index) *expr {
+				at := b.load(src, 4*i[0])
+				return b.do(opIfGreater, b.read(opSplat, table, 4, 64), at, b.load(dst, 4*i[0]), b.lookup(b.and(at, 15)))
+			})
+		}},
 	}
 	for _, width := range []int{2, 3, 4, 5, 6, 8} {
 		routines = append(routines, direct(fmt.Sprint("unsigned", width), 32, 4*width, func(b *builder, i index) *expr {
