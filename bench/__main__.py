@@ -3,6 +3,7 @@
 import argparse
 import os
 import tempfile
+import warnings
 from pathlib import Path
 
 from bench import chart, kernels, reads, remote, scale, schemes, tools
@@ -26,6 +27,7 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", choices=SUITES, metavar="SUITE", help=", ".join(SUITES))
     parser.add_argument("--chart", type=Path, metavar="FILE.png", help="draw the suites kernels and types")
     args = parser.parse_args()
+    warnings.simplefilter("ignore", FutureWarning)  # The peers' would break up the tables.
     print(f"{run('--version').decode().strip()}, {os.cpu_count()} cores, Linux {os.uname().release}")
     tables = {}
     for name in args.suites or SUITES:

@@ -142,10 +142,11 @@ func TestOddButValidFilesOpen(t *testing.T) {
 	}
 }
 
-func TestSideFilesSavedOnWindows(t *testing.T) {
+func TestSideFilesAsPeopleSaveThem(t *testing.T) {
 	utf16 := func(text string) string { return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
 	withBOM := func(text string) string { return "\ufeff" + text }
-	for _, save := range []func(string) string{withBOM, utf16} {
+	spelled := func(block string) func(string) string { return strings.NewReplacer("[3, 1]", block).Replace }
+	for _, save := range []func(string) string{withBOM, utf16, spelled("[3.0, 1.0]"), spelled(`["3", "1"]`), spelled(`"3x1"`)} {
 		tree := Open(t, Files{
 			"model.safetensors.index.json": save("{\r\n\"weight_map\": {\"m.weight\": \".\\\\a.safetensors\"}}\r\n"),
 			"config.json":                  save("{\r\n\"limit\": Infinity, \"quantization_config\": {\"weight_block_size\": [3, 1]}}\r\n"),

@@ -32,6 +32,7 @@ func TestDoubtfulWeightsAreWithheld(t *testing.T) {
 		{"scale is missing", "", with(fp8[:1], "scaled_fp8 F8_E4M3 0")},
 		{"no known scheme", "", with(fp8[:1], "m.magic_scale F32")},
 		{"does not fit", fp8Method, []string{"m.weight F8_E4M3 27136x1", "m.weight_scale_inv F32 216x1"}},
+		{"weight_block_size in its config", `"weight_block_size":[NaN,3]`, with(fp8[:1], "m.weight_scale_inv F32 2x2")},
 		{"more than one scale", fp8Method, with(fp8, "m.weight_scale_inv F32")},
 		{"its scale is I32", fp8Method, with(fp8[:1], "m.weight_scale I32")},
 		{"unknown companion", fp8Method, with(fp8, "m.weight_rotation F32 4")},

@@ -123,6 +123,17 @@ def test_counters_show_the_cache_at_work(mount, tmp_path):
     assert last["cache_evictions"] > 0 and last["cache_bytes"] <= last["cache_limit"] == 1 << 20
 
 
+@pytest.mark.parametrize("length", [128 << 10, 200_001, 1 << 20, 3 << 20])
+def test_streaming_decodes_each_weight_once(mount, tmp_path, length):
+    source, values = random_halves(tmp_path / "m.safetensors", 4099, 1003)
+    point = mount(source)
+    with (point / "f32/w").open("rb", buffering=0) as file:
+        assert b"".join(iter(lambda: file.read(length), b"")) == values.tobytes()
+    after = counters(point)
+    assert after["bytes_served"] == values.nbytes and after["cache_bytes"] < 1 << 20
+    assert after["weights_decoded"] < 1.5 * values.size
+
+
 def test_metadata_is_what_gguf_py_reads(mount):
     fields = peer("gguf").GGUFReader(TINY).fields
     want = {key: field.contents() for key, field in fields.items() if not key.startswith("GGUF.")}

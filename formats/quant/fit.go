@@ -9,20 +9,30 @@ import (
 	"github.com/ggufs/ggufs/internal/span"
 )
 
-// configuredBlocks lists the blocks, as rows and columns, that the settings mention.
-func configuredBlocks(settings []Settings) (blocks []formats.Shape) {
+// blockKeys give a block's rows and columns. One number alone is a group within a row.
+var blockKeys = [][]string{{"weight_block_size"}, {"block_structure"}, {"block_size_out", "block_size_in"}, {"group_size"}, {"q_group_size"}}
+
+// configuredBlocks lists the blocks that the settings mention. One that cannot be read is
+// an error: passing over it would let a power of two take its place.
+func configuredBlocks(settings []Settings) (blocks []formats.Shape, _ error) {
 	for _, s := range settings {
-		for _, block := range []formats.Shape{
-			Get[formats.Shape](s, "weight_block_size"), Get[formats.Shape](s, "block_structure"),
-			{Get[int64](s, "block_size_out"), Get[int64](s, "block_size_in")},
-			{1, Get[int64](s, "group_size")}, {1, Get[int64](s, "q_group_size")},
-		} {
+		for _, keys := range blockKeys {
+			var block formats.Shape
+			for _, key := range keys {
+				values, valid := s.Integers(key)
+				if block = append(block, values...); !valid || len(block) > 2 {
+					return nil, Unfit("%s in its config is %.40q, not a block size; mend the config", key, string(s[key]))
+				}
+			}
+			if len(block) == 1 {
+				block = formats.Shape{1, block[0]}
+			}
 			if len(block) == 2 && block[0] > 0 && block[1] > 0 {
 				blocks = append(blocks, block)
 			}
 		}
 	}
-	return blocks
+	return blocks, nil
 }
 
 // Fit returns the block that each scale covers. Edge blocks are short, so it cannot
@@ -37,6 +47,8 @@ func (r *Release) Fit(weight, scale formats.Shape) (formats.Shape, error) {
 		return block, nil
 	case len(scale) != len(weight):
 		return nil, misfit(weight, scale)
+	case r.blocksErr != nil:
+		return nil, r.blocksErr
 	}
 
 	var found formats.Shape

@@ -20,22 +20,6 @@ import (
 // Format is the container that these schemes register under.
 const Format = "safetensors"
 
-// Settings is a JSON object from a config. A value of the wrong type counts as absent.
-type Settings map[string]jsontext.Value
-
-// Get returns a setting, or zero.
-func Get[T any](s Settings, key string) T { return jsonfile.Get[T](jsonfile.Object(s), key) }
-
-// Word returns the first of the keys that is a string, in lower case.
-func (s Settings) Word(keys ...string) string {
-	for _, key := range keys {
-		if word := Get[string](s, key); word != "" {
-			return strings.ToLower(word)
-		}
-	}
-	return ""
-}
-
 // A Release is a checkpoint with what its publisher says of its quantization.
 type Release struct {
 	*formats.Checkpoint
@@ -46,8 +30,9 @@ type Release struct {
 	// Groups has the weight settings of each of compressed-tensors' config groups.
 	Groups []Settings
 
-	blocks []formats.Shape
-	comfy  map[string]Settings
+	blocks    []formats.Shape
+	blocksErr error
+	comfy     map[string]Settings
 }
 
 // Load gathers a checkpoint's settings.
@@ -57,14 +42,14 @@ func Load(ctx context.Context, c *formats.Checkpoint) (*Release, error) {
 		return Settings(jsonfile.Parse(text))
 	}
 	config := document("config")
-	places := []Settings{Get[Settings](config, "quantization"), Get[Settings](config, "quantization_config"), Get[Settings](config, "compression_config")}
+	places := []Settings{config.Object("quantization"), config.Object("quantization_config"), config.Object("compression_config")}
 	for _, key := range slices.Sorted(maps.Keys(config)) { // text_config and its like
 		if strings.HasSuffix(key, "_config") {
-			places = append(places, Get[Settings](Get[Settings](config, key), "quantization_config"))
+			places = append(places, config.Object(key).Object("quantization_config"))
 		}
 	}
 	places = append(places,
-		Get[Settings](document("hf_quant_config"), "quantization"), Get[Settings](document("params"), "quantization"),
+		document("hf_quant_config").Object("quantization"), document("params").Object("quantization"),
 		document("quantize_config"), document("quant_config"))
 
 	r := &Release{Checkpoint: c, Settings: Settings{}}
@@ -76,18 +61,18 @@ func Load(ctx context.Context, c *formats.Checkpoint) (*Release, error) {
 		}
 	}
 	r.Method = r.Settings.Word("quant_method")
-	for _, group := range Get[map[string]Settings](r.Settings, "config_groups") {
-		if weights := Get[Settings](group, "weights"); weights != nil {
+	for _, group := range jsonfile.Get[map[string]Settings](jsonfile.Object(r.Settings), "config_groups") {
+		if weights := group.Object("weights"); weights != nil {
 			r.Groups = append(r.Groups, weights)
 		}
 	}
-	r.blocks = configuredBlocks(append([]Settings{r.Settings}, r.Groups...))
+	r.blocks, r.blocksErr = configuredBlocks(append([]Settings{r.Settings}, r.Groups...))
 	return r, r.loadComfy(ctx)
 }
 
-// EveryGroup reports whether there are config groups, and all have this JSON text for key.
-func (r *Release) EveryGroup(key, text string) bool {
-	return len(r.Groups) > 0 && !slices.ContainsFunc(r.Groups, func(g Settings) bool { return string(g[key]) != text })
+// EveryGroup reports whether there are config groups, and key is that word in all.
+func (r *Release) EveryGroup(key, word string) bool {
+	return len(r.Groups) > 0 && !slices.ContainsFunc(r.Groups, func(g Settings) bool { return !g.Is(key, word) })
 }
 
 // ComfyMarker ends the name of a tensor that holds ComfyUI's settings for a module.
@@ -161,7 +146,7 @@ func IsActivationScale(name string) bool {
 
 // MLX returns MLX's settings for a module: its own entry, or the defaults.
 func (r *Release) MLX(module string) Settings {
-	if own := Get[Settings](r.Settings, module); own != nil {
+	if own := r.Settings.Object(module); own != nil {
 		return own
 	}
 	return r.Settings

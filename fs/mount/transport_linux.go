@@ -78,7 +78,7 @@ func (t *transport) run(workers []*worker) (err error) {
 	var group sync.WaitGroup
 	var stop sync.Once
 	// A remote source needs the other core for its connections.
-	if runtime.NumCPU() > 1 && !t.fs.tree.Model().Remote {
+	if min(runtime.NumCPU(), runtime.GOMAXPROCS(0)) > 1 && !t.fs.tree.Model().Remote {
 		t.helper = &helper{jobPosted: make(chan struct{}, 1)}
 		group.Go(func() { t.helper.run(t.stopped) })
 	}
@@ -155,8 +155,7 @@ func (t *transport) awaitRequest(milliseconds int) bool {
 }
 
 // receive returns the length of the next request, and whether it had to wait for it.
-// onIdle is called before a wait that may be long.
-func (t *transport) receive(request []byte, onIdle func()) (n int, waited bool, err error) {
+func (t *transport) receive(request []byte) (n int, waited bool, err error) {
 	t.listeners.Add(1)
 	for deadline := time.Now().Add(pollTime); ; waited = true {
 		n, err = unix.Read(t.device, request)
@@ -171,7 +170,6 @@ func (t *transport) receive(request []byte, onIdle func()) (n int, waited bool, 
 			yield()
 			continue
 		}
-		onIdle()
 		if listeners := t.listeners.Load(); listeners == 1 {
 			t.awaitRequest(-1)
 		} else if t.listeners.CompareAndSwap(listeners, listeners-1) {

@@ -58,7 +58,7 @@ func (w *worker) run() error {
 	}
 	in := (*fuse.ReadIn)(unsafe.Pointer(&w.request[0]))
 	for {
-		n, waited, err := w.receive(w.request, w.forgetAhead)
+		n, waited, err := w.receive(w.request)
 		if err != nil {
 			return err
 		}
@@ -72,10 +72,8 @@ func (w *worker) run() error {
 	}
 }
 
-func (w *worker) forgetAhead() { w.ready = nil }
-
 func (w *worker) delegate(n int) {
-	w.forgetAhead()
+	w.ready = nil // It may lie in the reply's buffer.
 	size, status := w.protocol.HandleRequest([][]byte{w.request[:n]}, [][]byte{w.reply})
 	if !status.Ok() {
 		w.send(nil, status)
@@ -94,7 +92,7 @@ func (w *worker) read(in *fuse.ReadIn, waited bool) {
 	if sequential && len(reply) <= len(w.ready) {
 		reply, w.ready = w.ready[:len(reply)], w.ready[len(reply):]
 	} else {
-		w.forgetAhead()
+		w.ready = nil
 		if err := fill(w.fs.ctx, file, reply, int64(in.Offset)); err != nil {
 			w.send(nil, w.fs.fail(err))
 			return

@@ -38,7 +38,7 @@ func read(ctx context.Context, r *quant.Release, codes *formats.Stored) (*quant.
 	if err != nil {
 		return w, err
 	}
-	if order == nil && groups > 1 && quant.Get[bool](r.Settings, "desc_act") {
+	if order == nil && groups > 1 && r.Settings.Is("desc_act", "true") {
 		return w, quant.Unfit("its g_idx is missing")
 	}
 	zeros := decode.Add(decode.Unsigned(zero.Data, int(bits)), decode.Uniform(decode.Constant(offset)))

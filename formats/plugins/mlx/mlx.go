@@ -24,7 +24,7 @@ func read(_ context.Context, r *quant.Release, codes *formats.Stored) (*quant.We
 		return nil, nil
 	}
 	settings := r.MLX(w.Stem())
-	bits, group := quant.Get[int64](settings, "bits"), quant.Get[int64](settings, "group_size")
+	bits, group := settings.Integer("bits"), settings.Integer("group_size")
 	if bits == 0 || group <= 0 {
 		return w, quant.Unfit("without its config, its bits and group size are ambiguous")
 	}

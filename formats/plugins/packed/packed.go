@@ -33,7 +33,7 @@ func read(ctx context.Context, r *quant.Release, codes *formats.Stored) (*quant.
 		return w, quant.Unfit("its weight_shape and settings give neither 4 nor 8 bits")
 	}
 	w.Shape, w.Type = dims, fmt.Sprint("CT_INT", bits)
-	if order == nil && r.EveryGroup("actorder", `"group"`) {
+	if order == nil && r.EveryGroup("actorder", "group") {
 		return w, quant.Unfit("its weight_g_idx is missing")
 	}
 
@@ -61,7 +61,7 @@ func width(r *quant.Release, shape, stored formats.Shape) (found int) {
 		return 0
 	}
 	for _, bits := range []int{4, 8} {
-		configured := slices.ContainsFunc(r.Groups, func(g quant.Settings) bool { return quant.Get[int](g, "num_bits") == bits })
+		configured := slices.ContainsFunc(r.Groups, func(g quant.Settings) bool { return g.Integer("num_bits") == int64(bits) })
 		if (configured || len(r.Groups) == 0) && slices.Equal(stored, formats.Shape{shape[0], span.Count(shape[1], int64(32/bits))}) {
 			if found != 0 {
 				return 0

@@ -77,17 +77,17 @@ func isCompanion(leaf string) bool {
 
 func unreadRelease(r *quant.Release) string {
 	format := r.Settings.Word("checkpoint_format", "format")
-	sparsity := quant.Get[quant.Settings](r.Settings, "sparsity_config").Word("format")
+	sparsity := r.Settings.Object("sparsity_config").Word("format")
 	switch version := r.Settings.Word("version"); {
 	case unreadMethods[r.Method] != "":
 		return notRead(unreadMethods[r.Method])
 	case sparsity != "" && sparsity != "dense" || strings.Contains(format, "sparse"):
 		return notRead("compressed-tensors sparse")
-	case len(quant.Get[quant.Settings](r.Settings, "transform_config")) > 0:
+	case len(r.Settings.Object("transform_config")) > 0:
 		return notRead("compressed-tensors transform_config")
 	case format == "marlin-24":
 		return notRead("compressed-tensors marlin-24")
-	case format == "marlin" || quant.Get[bool](r.Settings, "is_marlin_format"):
+	case format == "marlin" || r.Settings.Is("is_marlin_format", "true"):
 		return notRead("GPTQ Marlin")
 	case format == "bitblas":
 		return notRead("GPTQ BitBLAS")

@@ -10,11 +10,13 @@ const (
 
 func floatRoutines() []routine {
 	code := func(b *builder, i index) *expr { return b.bits(spaced(0, 8, 8, i)) }
+	bf16 := direct("bf16", 64, 128, func(b *builder, i index) *expr { return b.place(spaced(0, 16, 16, i), 16) })
+	bf16.memoryBound = true
 	return []routine{
 		direct("f16", 64, 128, func(b *builder, i index) *expr {
 			return b.do(opFromHalves, b.read(opLoad, src, 2*b.lanes, 2*i[0]))
 		}),
-		direct("bf16", 64, 128, func(b *builder, i index) *expr { return b.place(spaced(0, 16, 16, i), 16) }),
+		bf16,
 		direct("i8", 64, 64, func(b *builder, i index) *expr { return b.float(b.signedBytes(0, i)) }),
 		direct("e4m3", 64, 64, func(b *builder, i index) *expr {
 			return b.nanIf(b.and(code(b, i), 0x7f), 0x7f, b.widen(code(b, i), 3, 7))

@@ -26,7 +26,9 @@ type routine struct {
 	grouped bool
 	// scalable routines multiply the three sizes above by the number of lanes.
 	scalable bool
-	describe func(b *builder)
+	// memoryBound routines do so little that it pays to fetch their output's lines early.
+	memoryBound bool
+	describe    func(b *builder)
 }
 
 func (r routine) on(t target) routine {

@@ -61,6 +61,9 @@ func (t x86) print(w *listing, r routine, p *program) {
 		w.line("PCALIGN $32")
 	}
 	w.label("step")
+	for line := 0; r.memoryBound && line < r.dstBytes; line += 64 {
+		w.line("PREFETCHT0 %d(DI)", 2048+line)
+	}
 	for _, ins := range p.body {
 		t.instruction(w, ins)
 	}
