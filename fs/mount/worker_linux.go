@@ -111,12 +111,11 @@ func (w *worker) read(in *fuse.ReadIn, waited bool) {
 	}
 
 	// A streaming reader spends a while on its own pages after each reply: decode the next meanwhile.
+	// That goes to the other buffer, as the helper may start on it at once.
+	w.reply, w.spare = w.spare, w.reply
+	w.ahead.start(file, w.reply[:stride], w.next.offset)
 	// Only a direct read names an owner. A reader that maps the file is busy all along, so its core is not free.
-	helped := w.helper != nil && in.ReadFlags&fuse.READ_LOCKOWNER != 0
-	if helped {
-		w.reply, w.spare = w.spare, w.reply
-	}
-	if w.ahead.start(file, w.reply[:stride], w.next.offset); helped {
+	if w.helper != nil && in.ReadFlags&fuse.READ_LOCKOWNER != 0 {
 		w.helper.post(&w.ahead)
 	}
 	w.send(reply, fuse.OK)
