@@ -21,6 +21,6 @@ def draw(kernels: Table, types: Table, path: Path) -> None:
             axes.barh(np.arange(len(names)) + shift, rates, 0.4, label=label, color=colour)
         axes.set(title=title, xlabel="GB/s of f32", ylim=(len(names) - 0.4, -0.6))
         axes.set_yticks(range(len(names)), names)
-        axes.margins(x=0.2)
-        axes.legend(loc="center right")
+        axes.margins(x=0.1)
+        axes.legend(loc=(0.8, 0.24))
     figure.savefig(path, dpi=90)

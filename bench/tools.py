@@ -26,7 +26,6 @@ def mount_and(work: Callable[[Path], object], source: Path, path: str) -> None:
 
 
 def tools(folder: Path) -> Table:
-    os.environ["TQDM_DISABLE"] = "1"
     table = Table("Whole jobs (seconds)", "Job", "Peer", "ggufs", "Speed-up", "Peak memory of ggufs (MiB)")
     source, other, copy = billion(folder, "Q4_K"), billion(folder, "Q8_0"), folder / "copy"
 
