@@ -21,7 +21,8 @@ def clone(tmp_path):
     shell(
         f"""
         git init -q origin
-        git -C '{ROOT}' ls-files -co --exclude-standard | rsync -a --ignore-missing-args --files-from=- '{ROOT}' origin
+        git -C '{ROOT}' ls-files -co --exclude-standard |
+            rsync -a --ignore-missing-args --files-from=- '{ROOT}' origin
         git -C origin add . && git -C origin -c user.name=test -c user.email=test@localhost commit -qm test
         git clone -q file://$PWD/origin clone
         """,
