@@ -65,8 +65,9 @@ func (w *Weight) Decode(ctx context.Context, a Affine) error {
 		case fitErr == nil && isRegular(order, block[1]):
 			return regular(), nil
 		}
+		index := w.release.Cache.Over(nil, a.Order.Data, 64<<10) // Every row needs it.
 		return a.decoder(func(operands formats.Decoder) decode.Grid {
-			return decode.Runs(decode.Columns(operands, groups, a.Order.Data), 1)
+			return decode.Runs(decode.Columns(operands, groups, index), 1)
 		}), nil
 	}
 	// A bad order should withhold its weight, but a large mixture of experts has gigabytes of them.
