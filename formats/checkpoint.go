@@ -25,6 +25,8 @@ type Checkpoint struct {
 	Metadata Metadata
 	// Vocabulary lists the tokens by id. It is nil when there is no tokenizer.
 	Vocabulary func(context.Context) ([]Token, error)
+	// VocabularyFault says why Vocabulary is nil although there is a tokenizer's file.
+	VocabularyFault error
 	// Folder has the files that go with the weights. It is nil when there are none.
 	Folder blob.Folder
 	// Cache is for schemes whose layout is costly to read piecemeal.

@@ -1,6 +1,7 @@
 package formats_test
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -154,6 +155,18 @@ func TestSideFilesAsPeopleSaveThem(t *testing.T) {
 		}.Write(t))
 		if got := Read(t, tree, "f32/m.weight"); string(got) != Pack([]float32{2, 2, 2, 5}) {
 			t.Errorf("the configured block was not used: % x", got)
+		}
+	}
+}
+
+func TestATokenizerThatWasNotDownloadedIsNamed(t *testing.T) {
+	for content, cause := range map[string]string{
+		"version https://git-lfs.github.com/spec/v1\n": "git lfs pull", "\n<!DOCTYPE html>": "HTML", "": "empty", Zeros(600): "zeros",
+		`{"<html>": 0}`: "",
+	} {
+		tree := Open(t, Files{"model.safetensors": Safetensors("w F32 1"), "vocab.json": content}.Write(t))
+		if _, offered := tree.Lookup("vocab.txt"); offered != (cause == "") || !strings.Contains(fmt.Sprint(tree.Notices()), cause) {
+			t.Errorf("%.20q: vocab.txt is offered: %v, with the notices %v", content, offered, tree.Notices())
 		}
 	}
 }

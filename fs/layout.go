@@ -50,6 +50,9 @@ func New(ctx context.Context, m *formats.Model, views ...string) (*Tree, error) 
 	}
 	root.put(".ggufs/stats.json", entry{kind: Live, open: t.statsFile})
 	t.notices = WithheldNotices(m.Tensors)
+	if m.VocabularyFault != nil {
+		t.notices = append(t.notices, Notice{"vocab", fmt.Sprint("vocab.txt and vocab.tsv are not offered: ", m.VocabularyFault)})
+	}
 	t.addExports(ctx, root)
 
 	top := newFolder()

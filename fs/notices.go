@@ -11,9 +11,9 @@ import (
 
 // A Notice tells the user about something that the tree lacks.
 type Notice struct {
-	// Folder is the whole-model folder that it concerns, or empty for withheld tensors.
-	Folder string
-	Text   string
+	// Entry is what it concerns in the root, less any suffix. It is empty for withheld tensors.
+	Entry string
+	Text  string
 }
 
 // Notices says what is withheld or not offered, and why.

@@ -88,12 +88,15 @@ func newInfo(ctx context.Context, model *formats.Model) *infoReport {
 		}
 	}
 	slices.SortStableFunc(r.Types, func(a, b *typeTally) int { return cmp.Compare(b.Parameters, a.Parameters) })
+	fault := model.VocabularyFault
 	if model.Vocabulary != nil {
-		if tokens, err := model.Vocabulary(ctx); err != nil {
-			warn(fmt.Sprintf("%s: %v", model.Source, err))
-		} else {
+		var tokens []formats.Token
+		if tokens, fault = model.Vocabulary(ctx); fault == nil {
 			r.Vocabulary = new(len(tokens))
 		}
+	}
+	if fault != nil {
+		warn(fmt.Sprintf("%s: %v", model.Source, fault))
 	}
 	return r
 }

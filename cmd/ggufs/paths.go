@@ -26,7 +26,7 @@ func (s *settings) openNode(cmd *cobra.Command, source, name string) (*fs.Tree, 
 	}
 	// Say what is missing from the folder that was asked for.
 	for _, notice := range tree.Notices() {
-		if node.Kind() == fs.Directory && (name == "." || notice.Folder == top || notice.Folder == "" && top != "raw") {
+		if node.Kind() == fs.Directory && (name == "." || notice.Entry == top || notice.Entry == "" && top != "raw") {
 			warn(notice.Text)
 		}
 	}
@@ -36,7 +36,7 @@ func (s *settings) openNode(cmd *cobra.Command, source, name string) (*fs.Tree, 
 func whyAbsent(tree *fs.Tree, name string) string {
 	top, file, _ := strings.Cut(name, "/")
 	for _, notice := range tree.Notices() {
-		if notice.Folder == top {
+		if notice.Entry == strings.TrimSuffix(top, path.Ext(top)) && notice.Entry != "" {
 			return notice.Text
 		}
 	}

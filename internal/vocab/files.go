@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,14 +62,26 @@ func FileNames() []string {
 	return names
 }
 
-// Open finds a folder's tokenizer, and returns the reader of its tokens, or nil if it has none.
-func Open(ctx context.Context, folder blob.Folder) (func(context.Context) ([]formats.Token, error), error) {
-	files, err := formats.OpenExisting(ctx, folder, FileNames()...)
+// notDownloaded matches what is left in a file's place. No tokenizer starts like this.
+var notDownloaded = regexp.MustCompile(`(?i)^(\x00*$|version https://git-lfs|\s*<(!doctype )?html)`)
+
+// Attach gives a checkpoint the vocabulary of the tokenizer in its folder, if there is one.
+func Attach(ctx context.Context, c *formats.Checkpoint) error {
+	files, err := formats.OpenExisting(ctx, c.Folder, FileNames()...)
 	base := slices.IndexFunc(bases, func(r reader) bool { return files[r.file] != nil })
 	if err != nil || base < 0 {
-		return nil, err
+		return err
 	}
-	return func(ctx context.Context) ([]formats.Token, error) {
+	name := bases[base].file
+	head, err := blob.Head(ctx, files[name], formats.HeadBytes)
+	if err != nil {
+		return &formats.FileError{Name: name, Err: err}
+	}
+	if notDownloaded.Match(head) { // The weights are of use without it.
+		c.VocabularyFault = &formats.FileError{Name: name, Err: formats.Impostor(head, "tokenizer")}
+		return nil
+	}
+	c.Vocabulary = func(ctx context.Context) ([]formats.Token, error) {
 		t := &table{files: files}
 		for _, r := range append([]reader{bases[base]}, overlays...) {
 			if files[r.file] == nil {
@@ -79,7 +92,8 @@ func Open(ctx context.Context, folder blob.Folder) (func(context.Context) ([]for
 			}
 		}
 		return t.tokens, nil
-	}, nil
+	}
+	return nil
 }
 
 // readModel takes SentencePiece or tiktoken: Llama 3 has the latter under the former's name.

@@ -162,11 +162,12 @@ func readIndex(ctx context.Context, file blob.Blob) (*layout, error) {
 		return nil, err
 	}
 	l := &layout{homes: map[string]int{}}
+	byName := map[string]int{}
 	byText := map[string]int{} // spares decoding the same name again and again
 	addTensor := func(tensor string, value jsontext.Value) (err error) {
 		home, ok := byText[string(value)]
 		if !ok {
-			home, err = l.addShard(value)
+			home, err = l.addShard(value, byName)
 			byText[string(value)] = home
 		}
 		l.homes[tensor] = home
@@ -184,7 +185,7 @@ func readIndex(ctx context.Context, file blob.Blob) (*layout, error) {
 	return l, err
 }
 
-func (l *layout) addShard(value jsontext.Value) (int, error) {
+func (l *layout) addShard(value jsontext.Value, byName map[string]int) (int, error) {
 	var name string
 	if err := jsonfile.Decode(value, &name); err != nil {
 		return 0, err
@@ -195,12 +196,12 @@ func (l *layout) addShard(value jsontext.Value) (int, error) {
 		return 0, fmt.Errorf("the index names %.200q, which is outside its folder; get the model from a source that you trust", name)
 	}
 	name = filepath.Clean(name)
-	if at := slices.Index(l.shards, name); at >= 0 {
+	if at, known := byName[name]; known {
 		return at, nil
 	}
 	if len(l.shards) == formats.MaxShards {
 		return 0, fmt.Errorf("too many shards; the limit is %d", formats.MaxShards)
 	}
-	l.shards = append(l.shards, name)
-	return len(l.shards) - 1, nil
+	byName[name], l.shards = len(l.shards), append(l.shards, name)
+	return byName[name], nil
 }

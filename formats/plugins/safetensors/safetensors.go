@@ -119,6 +119,5 @@ func addSideFiles(ctx context.Context, c *formats.Checkpoint, folder blob.Folder
 		c.Metadata.Set(strings.TrimSuffix(name, ".json"), func() any { return document })
 	}
 	c.Folder = folder
-	c.Vocabulary, err = vocab.Open(ctx, folder)
-	return err
+	return vocab.Attach(ctx, c)
 }
