@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tarfile
 
 import numpy as np
 import pytest
@@ -65,22 +64,13 @@ def test_the_recipes(mount, tmp_path):
     assert "hello" in shell(commands.replace("/mnt/model", str(point)), cwd=tmp_path, env=env)
 
 
-def built(pattern):
-    machine = {"x86_64": "amd64", "aarch64": "arm64"}[os.uname().machine]
-    return need(sorted(ROOT.glob("dist/" + pattern.format(machine))), "a run of scripts/release")[0]
-
-
-def test_the_deb(point, tmp_path):
-    subprocess.run(["dpkg-deb", "--extract", built("*_{}.deb"), tmp_path / "root"], check=True)
-    check_mounts(tmp_path / "root/usr/bin/ggufs", point)
+def test_the_release(clone, point, tmp_path):
+    need(shutil.which("dpkg-deb"), "dpkg-deb")
+    shell("TARGETS=linux/$(go env GOARCH) scripts/release", cwd=clone)
+    shell(f"dpkg-deb --extract {clone}/dist/*.deb deb; tar -xf {clone}/dist/*.tar.gz", cwd=tmp_path)
+    shutil.rmtree(clone)
+    for binary in (tmp_path / "deb/usr/bin/ggufs", next(tmp_path.glob("ggufs-*/ggufs"))):
+        assert subprocess.run(["ldd", binary], capture_output=True).returncode != 0, "it is not static"
+        check_mounts(binary, point)
     for path in ("man/man1/ggufs.1.gz", "bash-completion/completions/ggufs", "doc/ggufs/docs/recipes.md"):
-        assert (tmp_path / "root/usr/share" / path).stat().st_size > 0
-
-
-def test_the_archive_holds_a_static_binary(point, tmp_path):
-    with tarfile.open(built("*-linux-{}.tar.gz")) as archive:
-        (member,) = (name for name in archive.getnames() if name.endswith("/ggufs"))
-        (tmp_path / "ggufs").write_bytes(archive.extractfile(member).read())
-    (tmp_path / "ggufs").chmod(0o755)
-    assert subprocess.run(["ldd", tmp_path / "ggufs"], capture_output=True).returncode != 0
-    check_mounts(tmp_path / "ggufs", point)
+        assert (tmp_path / "deb/usr/share" / path).stat().st_size > 0
