@@ -32,8 +32,7 @@ type Checkpoint struct {
 	// Cache is for schemes whose layout is costly to read piecemeal.
 	Cache *cache.Cache
 
-	byName  map[string]*Stored
-	claimed map[*Stored]bool
+	byName map[string]*Stored
 }
 
 // Add appends tensors, and refuses a name that is already there.
@@ -66,18 +65,18 @@ func (c *Checkpoint) Find(pieces ...string) *Stored {
 func (c *Checkpoint) Unclaimed() iter.Seq[*Stored] {
 	return func(yield func(*Stored) bool) {
 		for _, s := range c.Stored {
-			if !c.claimed[s] && !yield(s) {
+			if !s.claimed && !yield(s) {
 				return
 			}
 		}
 	}
 }
 
-// Claimed tells a fallback scheme whether another scheme has taken s. Claiming it again withholds that tensor.
-func (c *Checkpoint) Claimed(s *Stored) bool { return c.claimed[s] }
+// Claimed tells a fallback scheme whether another scheme has taken s, which may be nil. Claiming it again withholds that tensor.
+func (*Checkpoint) Claimed(s *Stored) bool { return s != nil && s.claimed }
 
 // Discard lets a fallback scheme claim a marker that belongs to no tensor.
-func (c *Checkpoint) Discard(s *Stored) { c.claimed[s] = true }
+func (*Checkpoint) Discard(s *Stored) { s.claimed = true }
 
 // Metadata is a checkpoint's keys, in their stored order. A value is a bool, int64,
 // uint64 (past int64 only), float32, float64, string, []any, or something that marshals to JSON.

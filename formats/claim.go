@@ -8,9 +8,6 @@ import (
 
 // resolve runs the schemes, and returns the logical tensors in stored order.
 func resolve(ctx context.Context, c *Checkpoint) ([]*Tensor, error) {
-	c.claimed = make(map[*Stored]bool, len(c.Stored))
-	defer func() { c.claimed = nil }()
-	owners := make(map[*Stored]*Tensor, len(c.Stored))
 	for _, scheme := range slices.Concat(schemes[c.Format], []Scheme{fallbacks[c.Format], withholdRest}) {
 		if scheme == nil {
 			continue
@@ -20,17 +17,14 @@ func resolve(ctx context.Context, c *Checkpoint) ([]*Tensor, error) {
 			return nil, err
 		}
 		for i := range tensors {
-			claim(owners, &tensors[i])
-			for _, part := range tensors[i].Parts {
-				c.claimed[part] = true
-			}
+			claim(&tensors[i])
 		}
 	}
 
 	var tensors []*Tensor
-	byName := make(map[string]*Tensor, len(owners)/2)
+	byName := make(map[string]*Tensor, len(c.Stored)/2)
 	for _, s := range c.Stored {
-		t := owners[s]
+		t := s.owner
 		if t == nil || t.Parts[0] != s {
 			continue
 		}
@@ -49,9 +43,9 @@ func resolve(ctx context.Context, c *Checkpoint) ([]*Tensor, error) {
 }
 
 // claim gives t its parts. If an earlier tensor has one of them, that tensor takes them all, and is withheld.
-func claim(owners map[*Stored]*Tensor, t *Tensor) {
+func claim(t *Tensor) {
 	for _, part := range t.Parts {
-		earlier := owners[part]
+		earlier := part.owner
 		if earlier == nil || earlier == t {
 			continue
 		}
@@ -60,15 +54,11 @@ func claim(owners map[*Stored]*Tensor, t *Tensor) {
 			if !slices.Contains(earlier.Parts, other) {
 				earlier.Parts = append(earlier.Parts, other)
 			}
-			if owners[other] == nil {
-				owners[other] = earlier
-			}
+			other.owner = cmp.Or(other.owner, earlier)
 		}
 	}
 	for _, part := range t.Parts {
-		if owners[part] == nil {
-			owners[part] = t
-		}
+		part.claimed, part.owner = true, cmp.Or(part.owner, t)
 	}
 }
 

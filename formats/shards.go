@@ -38,16 +38,20 @@ func Parallel(n, workers int, read func(i int) error) error {
 		first    error
 		failedAt = n
 	)
+	batch := max(n/workers/256, 1) // Taken one by one, a million quick calls would mostly wait for the counter.
 	for range min(n, workers) {
 		group.Go(func() {
-			for i := int(next.Add(1) - 1); i < n; i = int(next.Add(1) - 1) {
-				if err := read(i); err != nil {
-					next.Store(int64(n))
-					mu.Lock()
-					if i < failedAt {
-						first, failedAt = err, i
+			for end := int(next.Add(int64(batch))); end-batch < n; end = int(next.Add(int64(batch))) {
+				for i := end - batch; i < min(end, n); i++ {
+					if err := read(i); err != nil {
+						next.Store(int64(n))
+						mu.Lock()
+						defer mu.Unlock()
+						if i < failedAt {
+							first, failedAt = err, i
+						}
+						return
 					}
-					mu.Unlock()
 				}
 			}
 		})

@@ -61,6 +61,10 @@ type Stored struct {
 	// Data is nil when the type, and so the size, is unknown.
 	Data      blob.Blob
 	BigEndian bool
+
+	// These are set while the schemes run. A marker may be claimed, and have no owner.
+	claimed bool
+	owner   *Tensor
 }
 
 // A Tensor is a weight as the unquantized model has it.
