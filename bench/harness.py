@@ -1,6 +1,7 @@
 """Times contenders in turn, and prints their medians."""
 
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -48,7 +49,9 @@ def on_new_mount(source: str | Path, path: str, work: Callable[[Path], Any], *fl
 
 def race(trials: Mapping[str, Trial], rounds: int = 7) -> dict[str, float]:
     """The machine's speed drifts, so only figures from one race can be compared."""
-    times = [{name: trial() for name, trial in trials.items()} for _ in range(rounds)]
+    # A trial pays for the memory that the one before it gave back, so the order varies.
+    orders = (random.sample(list(trials), len(trials)) for _ in range(rounds))
+    times = [{name: trials[name]() for name in order} for order in orders]
     return {name: median(t[name] for t in times) for name in trials}
 
 
