@@ -35,7 +35,7 @@ def kernels(folder: Path) -> Table:
     source = models.write_gguf(folder / "tiles.gguf", {k: models.sampled(k, TILE) for k in ggml.DECODED})
     for kind in ggml.DECODED:
         trials = {view: in_go("kernel", source, kind, view) for view in ("f32", "f16", "bf16")}
-        took = race({"ggml": to_float(kind, ggml.sample(kind), 512, 0), **trials})
+        took = race({"ggml": to_float(kind, ggml.sample(kind), 512, 0), **trials}, 21)
         rate = {name: 512 * 4 * TILE / t / 1e9 for name, t in took.items()}
         table.row(kind, rate["ggml"], rate["f32"], rate["f32"] / rate["ggml"], rate["f16"], rate["bf16"])
     table.close_with_means()
@@ -56,7 +56,7 @@ def cat(folder: Path) -> Table:
             "whole": to_float(kind, stored, weights // TILE, ggml.stored_bytes(kind, TILE)),
             "ggufs": timed(lambda path: process(GGUFS, "cat", path, "f32/w", one_core=True), source),
         }
-        rate = {name: 4 * weights / t / 1e9 for name, t in race(trials, rounds=3).items()}
+        rate = {name: 4 * weights / t / 1e9 for name, t in race(trials, rounds=5).items()}
         table.row(kind, *rate.values(), rate["ggufs"] / rate["hot"], rate["ggufs"] / rate["whole"])
         source.unlink()
     table.close_with_means()

@@ -55,7 +55,7 @@ def types(folder: Path) -> Table:
         if kind in gguf.GGMLQuantizationType.__members__:
             stored = gguf.GGUFReader(source).tensors[0]
             trials["peer"] = timed(gguf.dequantize, stored.data, stored.tensor_type)
-        rate = {name: WEIGHTS * VALUE_BYTES.get(name, 4) / t / 1e9 for name, t in race(trials, 5).items()}
+        rate = {name: WEIGHTS * VALUE_BYTES.get(name, 4) / t / 1e9 for name, t in race(trials, 9).items()}
         peer = rate.get("peer")
         table.row(kind, peer, rate["f32"], peer and rate["f32"] / peer, rate["f16"], rate["bf16"])
         source.unlink()
@@ -88,7 +88,7 @@ def views(folder: Path) -> Table:
                 "cp": lambda path=path: cp(path),  # type: ignore[misc]
                 "api": in_go("api", source, path),
             }
-            r = {name: size / t / 1e9 for name, t in race(trials, 11).items()}
+            r = {name: size / t / 1e9 for name, t in race(trials, 31).items()}
             ratios = r["read"] / r["ceiling"], r["mmap"] / r["read"]
             table.row(
                 path, r["ceiling"], r["read"], ratios[0], r["mmap"], ratios[1], r["cat"], r["cp"], r["api"]

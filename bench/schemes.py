@@ -25,7 +25,7 @@ def schemes(folder: Path) -> Table:
         }
         if scheme.library:
             trials["library"] = timed(scheme.library)
-        r = {name: 4 * WEIGHTS / t / 1e9 for name, t in race(trials).items()}
+        r = {name: 4 * WEIGHTS / t / 1e9 for name, t in race(trials, 11).items()}
         library = r.get("library")
         streaming = r["stream"], r["stream"] / r["Q4_K"]
         table.row(
