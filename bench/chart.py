@@ -19,8 +19,8 @@ def draw(kernels: Table, types: Table, path: Path) -> None:
         for shift, column, label, colour in ((-0.2, ours, "ggufs", "#2b6cb0"), (0.2, peer, peer, "#a0aec0")):
             rates = [table.column(column).get(name, 0) for name in names]
             axes.barh(np.arange(len(names)) + shift, rates, 0.4, label=label, color=colour)
-        axes.set(title=title, xlabel="GB/s of f32", ylim=(len(names) - 0.4, -0.6))
+        axes.set_title(title, loc="left")
+        axes.set(xlabel="GB/s of f32", ylim=(len(names) - 0.4, -0.6))
         axes.set_yticks(range(len(names)), names)
-        axes.margins(x=0.1)
-        axes.legend(loc=(0.8, 0.24))
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0)
     figure.savefig(path, dpi=90)
