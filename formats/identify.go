@@ -30,27 +30,46 @@ func identify(ctx context.Context, file blob.Blob) (format string, err error) {
 	return "", Impostor(head, strings.Join(containerNames(), " or ")+" file")
 }
 
-// Impostor says what a file is, given that it is not the kind that was wanted.
-func Impostor(head []byte, wanted string) error {
-	startsWith := func(prefixes ...string) bool {
-		return slices.ContainsFunc(prefixes, func(p string) bool { return bytes.HasPrefix(head, []byte(p)) })
-	}
-	lower := bytes.ToLower(head)
+func startsWith(head []byte, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(p string) bool { return bytes.HasPrefix(head, []byte(p)) })
+}
+
+var (
+	htmlMarks = []string{"<!doctype html", "<html"}
+	errHTML   = errors.New("this is an HTML page, not a model; check the link and your login, then " + Redownload)
+)
+
+// NotDownloaded names what a failed download leaves in a file's place. It returns nil
+// for any other head, and for that of every valid file, so it needs no parse to fail first.
+func NotDownloaded(head []byte) error {
 	switch {
 	case len(head) == 0:
 		return errors.New("the file is empty; " + Redownload)
-	case startsWith("version https://git-lfs"):
+	case startsWith(head, "version https://git-lfs"):
 		return errors.New("this is a Git LFS pointer, not the file that it stands for; run `git lfs pull`")
-	case bytes.Contains(lower, []byte("<!doctype html")) || bytes.Contains(lower, []byte("<html")):
-		return errors.New("this is an HTML page, not a model; check the link and your login, then " + Redownload)
-	case startsWith("lmgg", "fmgg", "tjgg", "algg"):
-		return errors.New("this is the older, pre-GGUF ggml format; convert it with llama.cpp's convert_llama_ggml_to_gguf.py")
-	case startsWith("PK\x03\x04", "\x80\x02"):
-		return errors.New("this is a zip archive or a PyTorch pickle; unpack it, or save the model as safetensors")
-	case startsWith("\x1f\x8b", "\x28\xb5\x2f\xfd", "\xfd7zXZ"):
-		return errors.New("this file is compressed; decompress it first")
+	case startsWith(bytes.ToLower(bytes.TrimSpace(head)), htmlMarks...):
+		return errHTML
 	case len(bytes.Trim(head, "\x00")) == 0:
 		return errors.New("the file starts with zeros, as an unfinished download does; " + Redownload)
+	}
+	return nil
+}
+
+// Impostor says what a file is, given that it is not the kind that was wanted.
+func Impostor(head []byte, wanted string) error {
+	if err := NotDownloaded(head); err != nil {
+		return err
+	}
+	lower := bytes.ToLower(head)
+	switch {
+	case slices.ContainsFunc(htmlMarks, func(mark string) bool { return bytes.Contains(lower, []byte(mark)) }):
+		return errHTML
+	case startsWith(head, "lmgg", "fmgg", "tjgg", "algg"):
+		return errors.New("this is the older, pre-GGUF ggml format; convert it with llama.cpp's convert_llama_ggml_to_gguf.py")
+	case startsWith(head, "PK\x03\x04", "\x80\x02"):
+		return errors.New("this is a zip archive or a PyTorch pickle; unpack it, or save the model as safetensors")
+	case startsWith(head, "\x1f\x8b", "\x28\xb5\x2f\xfd", "\xfd7zXZ"):
+		return errors.New("this file is compressed; decompress it first")
 	case len(head) < 10:
 		return fmt.Errorf("the file is too short, at %d bytes; %s", len(head), Redownload)
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,9 +61,6 @@ func FileNames() []string {
 	return names
 }
 
-// notDownloaded matches what is left in a file's place. No tokenizer starts like this.
-var notDownloaded = regexp.MustCompile(`(?i)^(\x00*$|version https://git-lfs|\s*<(!doctype )?html)`)
-
 // Attach gives a checkpoint the vocabulary of the tokenizer in its folder, if there is one.
 func Attach(ctx context.Context, c *formats.Checkpoint) error {
 	files, err := formats.OpenExisting(ctx, c.Folder, FileNames()...)
@@ -77,8 +73,8 @@ func Attach(ctx context.Context, c *formats.Checkpoint) error {
 	if err != nil {
 		return &formats.FileError{Name: name, Err: err}
 	}
-	if notDownloaded.Match(head) { // The weights are of use without it.
-		c.VocabularyFault = &formats.FileError{Name: name, Err: formats.Impostor(head, "tokenizer")}
+	if err := formats.NotDownloaded(head); err != nil { // The weights are of use without it.
+		c.VocabularyFault = &formats.FileError{Name: name, Err: err}
 		return nil
 	}
 	c.Vocabulary = func(ctx context.Context) ([]formats.Token, error) {
