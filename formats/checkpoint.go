@@ -72,12 +72,6 @@ func (c *Checkpoint) Unclaimed() iter.Seq[*Stored] {
 	}
 }
 
-// Claimed tells a fallback scheme whether another scheme has taken s, which may be nil. Claiming it again withholds that tensor.
-func (*Checkpoint) Claimed(s *Stored) bool { return s != nil && s.claimed }
-
-// Discard lets a fallback scheme claim a marker that belongs to no tensor.
-func (*Checkpoint) Discard(s *Stored) { s.claimed = true }
-
 // Metadata is a checkpoint's keys, in their stored order. A value is a bool, int64,
 // uint64 (past int64 only), float32, float64, string, []any, or something that marshals to JSON.
 type Metadata struct {

@@ -42,6 +42,12 @@ func resolve(ctx context.Context, c *Checkpoint) ([]*Tensor, error) {
 	return tensors, nil
 }
 
+// Claimed tells a fallback scheme whether another scheme has taken s, which may be nil. Claiming it again withholds that tensor.
+func (s *Stored) Claimed() bool { return s != nil && s.claimed }
+
+// Discard lets a fallback scheme claim a marker that belongs to no tensor.
+func (s *Stored) Discard() { s.claimed = true }
+
 // claim gives t its parts. If an earlier tensor has one of them, that tensor takes them all, and is withheld.
 func claim(t *Tensor) {
 	for _, part := range t.Parts {

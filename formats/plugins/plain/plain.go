@@ -25,7 +25,7 @@ func claim(ctx context.Context, c *formats.Checkpoint) ([]formats.Tensor, error)
 		reason, wholeModule := signs.modules[module]
 		switch {
 		case leaf == comfyScaledMarker:
-			c.Discard(s)
+			s.Discard()
 		case wholeModule && leaf != "bias" && !quant.IsActivationScale(s.Name):
 			at, started := withheld[module]
 			if !started {
@@ -33,7 +33,7 @@ func claim(ctx context.Context, c *formats.Checkpoint) ([]formats.Tensor, error)
 				tensors = append(tensors, formats.Tensor{Name: strings.TrimPrefix(module+".weight", "."), Withheld: reason})
 			}
 			addPart(&tensors[at], s)
-		case c.Claimed(s):
+		case s.Claimed():
 			if signs.unreadRelease != "" {
 				tensors = append(tensors, s.Tensor().Withhold("%s", signs.unreadRelease))
 			}

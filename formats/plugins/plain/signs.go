@@ -62,7 +62,7 @@ func newSigns(r *quant.Release) *signs {
 		module, leaf := split(stored.Name)
 		if scheme := s.unreadScheme(stored, module, leaf); scheme != "" {
 			s.modules[module] = notRead(scheme)
-		} else if s.modules[module] == "" && !r.Claimed(stored) {
+		} else if s.modules[module] == "" && !stored.Claimed() {
 			if reason := s.unclaimedPart(stored, module, leaf); reason != "" {
 				s.modules[module] = cmp.Or(s.unreadRelease, reason)
 			}
@@ -114,7 +114,7 @@ func (s *signs) unreadScheme(stored *formats.Stored, module, leaf string) string
 		return "GPTQ Marlin"
 	case strings.HasSuffix(leaf, "_weight_scale_2"):
 		return "ModelOpt's stacked NVFP4"
-	case leaf == "weight" && stored.Type == "U8" && !s.Claimed(stored):
+	case leaf == "weight" && stored.Type == "U8" && !stored.Claimed():
 		if scale := s.Find(module, ".weight_scale"); scale != nil && scale.Shape.Elements() == 1 {
 			return "BitNet"
 		}
@@ -133,7 +133,7 @@ func (s *signs) unclaimedPart(stored *formats.Stored, module, leaf string) strin
 		return s.lone(stored)
 	case strings.HasPrefix(leaf, "weight_") || strings.HasPrefix(leaf, "weight."):
 		for _, codes := range []string{".weight", ".weight_packed", ".qweight"} {
-			if s.Claimed(s.Find(module, codes)) {
+			if s.Find(module, codes).Claimed() {
 				return fmt.Sprintf("it has an unknown companion, %.80s", leaf)
 			}
 		}
@@ -177,7 +177,7 @@ func (s *signs) hasScaledTwin(stored *formats.Stored) bool {
 	if s.scaledKinds == nil {
 		s.scaledKinds = map[string]bool{}
 		for _, other := range s.Stored {
-			if s.Claimed(other) {
+			if other.Claimed() {
 				s.scaledKinds[kind(other)] = true
 			}
 		}
