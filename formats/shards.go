@@ -39,22 +39,27 @@ func Parallel(n, workers int, read func(i int) error) error {
 		failedAt = n
 	)
 	batch := max(n/workers/256, 1) // Taken one by one, a million quick calls would mostly wait for the counter.
-	for range min(n, workers) {
-		group.Go(func() {
-			for end := int(next.Add(int64(batch))); end-batch < n; end = int(next.Add(int64(batch))) {
-				for i := end - batch; i < min(end, n); i++ {
-					if err := read(i); err != nil {
-						next.Store(int64(n))
-						mu.Lock()
-						defer mu.Unlock()
-						if i < failedAt {
-							first, failedAt = err, i
-						}
-						return
-					}
+	fail := func(i int, err error) {
+		next.Store(int64(n))
+		mu.Lock()
+		defer mu.Unlock()
+		if i < failedAt {
+			first, failedAt = err, i
+		}
+	}
+	take := func() int { return int(next.Add(int64(batch))) - batch }
+	work := func() {
+		for start := take(); start < n; start = take() {
+			for i := start; i < min(start+batch, n); i++ {
+				if err := read(i); err != nil {
+					fail(i, err)
+					return
 				}
 			}
-		})
+		}
+	}
+	for range min(n, workers) {
+		group.Go(work)
 	}
 	group.Wait()
 	return first

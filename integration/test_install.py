@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import TINY, need, peer, shell
+from support import TINY, need, peer, program, shell
 
 from testkit.mounts import GGUFS, ROOT
 
@@ -65,7 +65,7 @@ def test_the_recipes(mount, tmp_path):
 
 
 def test_the_release(clone, point, tmp_path):
-    need(shutil.which("dpkg-deb"), "dpkg-deb")
+    program("dpkg-deb")
     shell("TARGETS=linux/$(go env GOARCH) scripts/release", cwd=clone)
     shell(f"dpkg-deb --extract {clone}/dist/*.deb deb; tar -xf {clone}/dist/*.tar.gz", cwd=tmp_path)
     shutil.rmtree(clone)
